@@ -1,0 +1,124 @@
+package calendar
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wasched/wasched/spell"
+)
+
+// maxText bounds the work that a schedule from an untrusted source can ask for.
+const maxText = 1024
+
+const examples = `write one like "0 2 * * *", "every 10m", "2027-06-01 09:00" or "manual"`
+
+var macros = map[string]string{
+	"@hourly":   "0 * * * *",
+	"@daily":    "0 0 * * *",
+	"@midnight": "0 0 * * *",
+	"@weekly":   "0 0 * * 0",
+	"@monthly":  "0 0 1 * *",
+	"@yearly":   "0 0 1 1 *",
+	"@annually": "0 0 1 1 *",
+}
+
+// Parse reads a schedule, as the package comment describes it. Its times of day are in the
+// given zone; nil means the machine's. An error quotes the schedule and says what to change.
+func Parse(text string, zone *time.Location) (*Rule, error) {
+	if len(text) > maxText {
+		return nil, fmt.Errorf("%.40q… is too long: a schedule is at most %d bytes", text, maxText)
+	}
+	if zone == nil {
+		zone = time.Local
+	}
+	r := &Rule{text: trim(text), zone: zone}
+	for part := range strings.SplitSeq(r.text, ";") {
+		if err := r.add(strings.Fields(part)); err != nil {
+			return nil, fmt.Errorf("%q: %w", r.text, err)
+		}
+	}
+	return r, nil
+}
+
+// trim drops what editors and terminals leave around a value.
+func trim(text string) string {
+	return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+}
+
+// add reads one part of a union into a rule that is not yet shared.
+func (r *Rule) add(words []string) error {
+	zone, words, err := cutZone(words, r.zone)
+	if err != nil {
+		return err
+	}
+	switch strings.ToLower(strings.Join(words, " ")) {
+	case "":
+		return errors.New("a schedule is missing: " + examples)
+	case "manual":
+		return nil
+	case "@start", "@reboot":
+		r.atStart = true
+		return nil
+	}
+	s, err := parseSeries(words, zone)
+	if err != nil {
+		return err
+	}
+	r.series = append(r.series, s)
+	return nil
+}
+
+// cutZone takes a TZ= or CRON_TZ= prefix off words, and returns the zone that applies.
+func cutZone(words []string, zone *time.Location) (*time.Location, []string, error) {
+	if len(words) == 0 {
+		return zone, words, nil
+	}
+	key, name, ok := strings.Cut(words[0], "=")
+	if !ok || !strings.EqualFold(key, "TZ") && !strings.EqualFold(key, "CRON_TZ") {
+		return zone, words, nil
+	}
+	zone, err := LoadZone(strings.Trim(name, `"'`))
+	return zone, words[1:], err
+}
+
+// parseSeries tells the forms of a schedule apart by how they start.
+func parseSeries(words []string, zone *time.Location) (series, error) {
+	first, text := strings.ToLower(words[0]), strings.Join(words, " ")
+	switch {
+	case first == "every" || first == "@every":
+		return parseEvery(strings.Join(words[1:], " "), zone)
+	case macros[first] != "" && len(words) == 1:
+		return parseCron(strings.Fields(macros[first]), zone)
+	case startsWithDate(text):
+		t, err := parseTime(text, zone)
+		return once{t}, err
+	case strings.ContainsAny(first[:1], "*?0123456789") && !isDuration(text):
+		return parseCron(words, zone)
+	}
+	return nil, notSchedule(first, text)
+}
+
+func isDuration(text string) bool {
+	// No cron line has a "*" and is a duration too, which spares most of them the attempt.
+	if strings.Contains(text, "*") {
+		return false
+	}
+	_, err := spell.Duration(text)
+	return err == nil
+}
+
+// notSchedule explains text that has none of the known forms.
+func notSchedule(first, text string) error {
+	keywords := append(slices.Collect(maps.Keys(macros)), "manual", "@start", "@reboot", "every", "@every")
+	switch {
+	case isDuration(text):
+		return fmt.Errorf("a duration is not a schedule: write %q", "every "+text)
+	case slices.Contains(keywords, first):
+		return fmt.Errorf("nothing may follow %q: %s", first, examples)
+	}
+	return fmt.Errorf("unknown word %q%s: %s", first, spell.Suggest(first, keywords), examples)
+}
