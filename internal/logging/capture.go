@@ -1,0 +1,165 @@
+package logging
+
+import (
+	"bytes"
+	"io"
+	"log/slog"
+	"strconv"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/wasched/wasched/spell"
+)
+
+// The limits on what a guest prints. Those of a run count its three streams together.
+const (
+	maxLine     = 16 << 10
+	maxRunBytes = 1 << 20
+	maxRunLines = 10_000
+)
+
+// A Capture turns the output of one run into lines. A line over 16 KiB becomes several.
+// Past 1 MiB or 10,000 lines it emits one warning and discards the rest, without failing
+// the guest's writes. It is safe for concurrent use.
+type Capture struct {
+	emit func(stream string, level slog.Level, text string)
+
+	mu                  sync.Mutex // held during emit, which keeps the lines in order
+	stdout, stderr, log stream
+	bytes, lines        int
+	ended               bool // closed, or over a limit
+}
+
+type stream struct {
+	capture *Capture
+	name    string
+	level   slog.Level
+	partial []byte // a line that has not ended yet
+}
+
+// NewCapture returns a Capture that calls emit for each line, without its line ending.
+// The stream is "stdout", "stderr" or "log"; lines of the first two are at level info.
+func NewCapture(emit func(stream string, level slog.Level, text string)) *Capture {
+	c := &Capture{emit: emit}
+	c.stdout = stream{capture: c, name: "stdout"}
+	c.stderr = stream{capture: c, name: "stderr"}
+	c.log = stream{capture: c, name: "log"}
+	return c
+}
+
+// Stdout returns the guest's standard output.
+func (c *Capture) Stdout() io.Writer { return &c.stdout }
+
+// Stderr returns the guest's standard error.
+func (c *Capture) Stderr() io.Writer { return &c.stderr }
+
+// Log takes one whole message from the guest's log function. It does not keep text.
+func (c *Capture) Log(level slog.Level, text []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.log.level = level
+	c.log.take(text)
+	c.log.flush()
+}
+
+// Close emits the lines that the guest left unfinished. Later writes are discarded.
+func (c *Capture) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.flush()
+	c.ended = true
+}
+
+func (c *Capture) flush() {
+	c.stdout.flush()
+	c.stderr.flush()
+	c.log.flush()
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	s.capture.mu.Lock()
+	defer s.capture.mu.Unlock()
+	s.take(p)
+	return len(p), nil
+}
+
+func (s *stream) take(p []byte) {
+	c := s.capture
+	if c.ended {
+		return
+	}
+	fits := p[:boundary(p, maxRunBytes-c.bytes)]
+	c.bytes += len(fits)
+	for piece := range bytes.Lines(fits) {
+		if c.ended {
+			return
+		}
+		s.add(piece)
+	}
+	if len(fits) < len(p) {
+		c.flush()
+		s.cutOff(spell.FormatSize(maxRunBytes))
+	}
+}
+
+// add takes a piece of a line, which may be its end.
+func (s *stream) add(piece []byte) {
+	line, whole := bytes.CutSuffix(piece, []byte{'\n'})
+	if len(s.partial) > 0 || !whole {
+		s.partial = append(s.partial, line...)
+		line = s.partial
+	}
+	// A carriage return at the end may be half of a line ending, so it has no length.
+	for len(trimReturn(line)) > maxLine {
+		end := boundary(line, maxLine)
+		s.send(line[:end])
+		line = line[end:]
+	}
+	if whole {
+		s.send(trimReturn(line))
+		line = nil
+	}
+	if len(line) < len(s.partial) {
+		s.partial = append(s.partial[:0], line...)
+	}
+}
+
+func (s *stream) flush() {
+	if len(s.partial) > 0 {
+		s.send(trimReturn(s.partial))
+		s.partial = s.partial[:0]
+	}
+}
+
+func (s *stream) send(line []byte) {
+	c := s.capture
+	if c.lines == maxRunLines {
+		s.cutOff(strconv.Itoa(maxRunLines) + " lines")
+	}
+	if !c.ended {
+		c.lines++
+		c.emit(s.name, s.level, string(line))
+	}
+}
+
+func (s *stream) cutOff(limit string) {
+	if c := s.capture; !c.ended {
+		c.ended = true
+		c.emit(s.name, slog.LevelWarn, "output truncated: a run may print "+limit+", and the rest is dropped")
+	}
+}
+
+func trimReturn(line []byte) []byte { return bytes.TrimSuffix(line, []byte{'\r'}) }
+
+// boundary returns the greatest length up to limit at which p can be cut between runes.
+func boundary(p []byte, limit int) int {
+	if len(p) <= limit {
+		return len(p)
+	}
+	for end := limit; end >= 0 && end > limit-utf8.UTFMax; end-- {
+		if utf8.RuneStart(p[end]) {
+			return end
+		}
+	}
+	return limit // not UTF-8
+}
