@@ -1,0 +1,115 @@
+// Package config turns schedules.toml into checked values.
+//
+// A file is accepted whole or not at all. A refusal lists the mistakes, one a line and in
+// the order of the file, each with its line, job and key:
+//
+//	schedules.toml:14: job "backup": unknown key "timout" (did you mean "timeout"?)
+//
+// Jobs share rules, zones and the slices they inherit from [defaults], so nothing that
+// this package returns may be modified in place.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/wasched/wasched/spell"
+)
+
+const (
+	maxFileSize    = 32 << 20
+	defaultWorkers = 64
+)
+
+// File is a checked configuration file.
+type File struct {
+	Path    string         // as it was given
+	Dir     string         // the absolute folder of the file, where relative paths start
+	Zone    *time.Location // the top level's
+	Workers int            // runs at once
+	Jobs    []*Job         // in the order of the file
+
+	byName map[string]*Job
+}
+
+// Job returns the job of that name, or an error that suggests a near one.
+func (f *File) Job(name string) (*Job, error) {
+	name = norm.NFC.String(name)
+	if job, ok := f.byName[name]; ok {
+		return job, nil
+	}
+	return nil, &noJobError{f, name}
+}
+
+// noJobError puts off the search for a near name, which visits every job, until somebody
+// reads the message. A miss therefore costs no more than a hit.
+type noJobError struct {
+	file *File
+	name string
+}
+
+func (e *noJobError) Error() string {
+	names := make([]string, len(e.file.Jobs))
+	for i, job := range e.file.Jobs {
+		names[i] = job.Name
+	}
+	return fmt.Sprintf("%s has no job %s%s", e.file.Path, quote(e.name), spell.Suggest(e.name, names))
+}
+
+// Load reads and checks the file at path.
+func Load(path string) (*File, error) {
+	data, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Read returns the bytes of the file at path, and refuses more than 32 MiB of them.
+// The error for a missing file matches [fs.ErrNotExist].
+func Read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w: create one with `wasched init`, or name another with --config", path, fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileSize {
+		return nil, tooLarge(path)
+	}
+	return data, nil
+}
+
+func tooLarge(path string) error {
+	return fmt.Errorf("%s: the file is over the limit of %s", path, spell.FormatSize(maxFileSize))
+}
+
+// Parse checks data as the contents of the file at path, which it does not open.
+func Parse(path string, data []byte) (*File, error) {
+	if len(data) > maxFileSize {
+		return nil, tooLarge(path)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	doc, err := parseDocument(path, data)
+	if err != nil {
+		return nil, err
+	}
+	return newDecoder(doc).file(dir)
+}

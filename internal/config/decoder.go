@@ -1,0 +1,174 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/wasched/wasched/scheduler/calendar"
+	"github.com/wasched/wasched/spell"
+)
+
+const maxProblems = 20
+
+// decoder turns a document into a File, and gathers what is wrong with it on the way.
+type decoder struct {
+	doc      *document
+	problems []problem
+
+	// A large file repeats a few schedules and zones many times.
+	zones map[string]*time.Location
+	rules map[ruleText]*calendar.Rule
+}
+
+type ruleText struct {
+	text string
+	zone *time.Location
+}
+
+type problem struct {
+	mark
+	message string
+}
+
+func newDecoder(doc *document) *decoder {
+	return &decoder{doc: doc, zones: map[string]*time.Location{}, rules: map[ruleText]*calendar.Rule{}}
+}
+
+func (d *decoder) file(dir string) (*File, error) {
+	f := &File{Path: d.doc.path, Dir: dir, Zone: time.Local, Workers: defaultWorkers}
+	for _, key := range fileKeys {
+		if raw, ok := d.doc.root[key.name]; ok {
+			at := toml.Key{key.name}
+			d.report(at, key.set(f, value{d, at, raw}))
+		}
+	}
+	for name, raw := range d.doc.root {
+		if name != "jobs" && name != "defaults" && !isFileKey(name) {
+			d.report(toml.Key{name}, strayTopLevelKey(name, raw))
+		}
+	}
+
+	defaults := builtInDefaults(f.Zone)
+	d.fill(&defaults, toml.Key{"defaults"}, d.section("defaults", "[defaults]"))
+
+	jobs := d.section("jobs", "[jobs.NAME] for each job")
+	f.byName = make(map[string]*Job, len(jobs))
+	for _, key := range d.doc.keys {
+		if len(d.problems) > maxProblems {
+			break
+		}
+		if len(key) < 2 || key[0] != "jobs" {
+			continue
+		}
+		if raw, first := jobs[key[1]]; first {
+			delete(jobs, key[1])
+			d.addJob(f, key[1], raw, defaults)
+		}
+	}
+	if err := d.err(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// section returns a top-level table, or nil if it is absent or something else.
+func (d *decoder) section(name, form string) table {
+	raw, present := d.doc.root[name]
+	entries, ok := raw.(table)
+	if present && !ok {
+		d.report(toml.Key{name}, fmt.Errorf("%s is %s, not a table: write %s, with single brackets", name, describe(raw), form))
+	}
+	return entries
+}
+
+func (d *decoder) addJob(f *File, name string, raw any, job Job) {
+	at := toml.Key{"jobs", name}
+	entries, ok := raw.(table)
+	if !ok {
+		d.report(at, notAJob(name, raw))
+		return
+	}
+	d.report(at, ValidName(name))
+
+	job.Name = norm.NFC.String(name)
+	if _, taken := f.byName[job.Name]; taken {
+		d.report(at, errors.New("an earlier job has this name, in another Unicode form: rename one"))
+	}
+	d.fill(&job, at, entries)
+	if job.Plugin == "" {
+		job.Plugin = name + pluginSuffix
+	}
+	if !triesToSchedule(entries) {
+		d.report(at, errors.New(`schedule is missing: add one, such as schedule = "every 10m" or "manual"`))
+	}
+	f.Jobs = append(f.Jobs, &job)
+	f.byName[job.Name] = &job
+}
+
+// fill sets job's fields from the entries of its own table, or of [defaults].
+func (d *decoder) fill(job *Job, at toml.Key, entries table) {
+	known := 0
+	for _, key := range jobKeys {
+		raw, ok := entries[key.name]
+		if !ok {
+			continue
+		}
+		known++
+		v := value{d, child(at, key.name), raw}
+		if key.perJob && at[0] == "defaults" {
+			d.report(v.key, fmt.Errorf("%s cannot have a default: set it in each job that needs it", key.name))
+			continue
+		}
+		d.report(v.key, key.set(job, v))
+	}
+	if known == len(entries) {
+		return
+	}
+	for name, raw := range entries {
+		if !isJobKey(name) {
+			d.report(child(at, name), strayJobKey(name, raw))
+		}
+	}
+}
+
+func child(parent toml.Key, name string) toml.Key {
+	return append(slices.Clip(parent), name)
+}
+
+// report notes err, unless it is nil, as a problem with the key at.
+func (d *decoder) report(at toml.Key, err error) {
+	if err == nil {
+		return
+	}
+	where := ""
+	switch {
+	case len(at) > 1 && at[0] == "jobs":
+		where = "job " + quote(at[1]) + ": "
+	case len(at) > 1:
+		where = "[" + at[0] + "]: "
+	}
+	d.problems = append(d.problems, problem{d.doc.find(at), where + err.Error()})
+}
+
+// err returns the first problems in the order of the file, one a line, or nil for none.
+func (d *decoder) err() error {
+	slices.SortFunc(d.problems, func(a, b problem) int {
+		return cmp.Or(cmp.Compare(a.offset, b.offset), strings.Compare(a.message, b.message))
+	})
+	var errs []error
+	for i, p := range d.problems {
+		if i == maxProblems {
+			errs = append(errs, fmt.Errorf("%s: there are more errors after these %d", d.doc.path, maxProblems))
+			break
+		}
+		errs = append(errs, fmt.Errorf("%s:%d: %s", d.doc.path, p.line, spell.Printable(p.message)))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,112 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/wasched/wasched/scheduler/calendar"
+)
+
+const (
+	defaultTimeout = time.Minute
+	defaultMemory  = 128 << 20
+
+	// maxName, in bytes, leaves NAME.wasm a legal file name everywhere.
+	maxName = 200
+
+	pluginSuffix = ".wasm"
+)
+
+// Job is one entry of the file, with every default filled in.
+type Job struct {
+	Name    string // in Unicode form NFC, so that a job stays itself whichever editor saves it
+	Rule    *calendar.Rule
+	Zone    *time.Location
+	Plugin  string   // a file name in the plugins folder, with .wasm
+	Args    []string // without argv[0]
+	Env     []string // NAME=value, sorted
+	Stdin   string
+	Timeout time.Duration
+	Memory  int64 // bytes
+	Enabled bool
+	Sees    []string // patterns: see [Job.MaySee]
+}
+
+// NewJob returns a job that no file describes. It has the built-in defaults, the
+// machine's zone and the rule "manual".
+func NewJob(name string) *Job {
+	job := builtInDefaults(time.Local)
+	job.Name, job.Plugin = name, name+pluginSuffix
+	job.Rule, _ = calendar.Parse("manual", job.Zone) // a constant that parses
+	return &job
+}
+
+func builtInDefaults(zone *time.Location) Job {
+	return Job{Zone: zone, Timeout: defaultTimeout, Memory: defaultMemory, Enabled: true}
+}
+
+// Equal reports whether j and o have the same values. A reworded schedule is a change,
+// because its words are shown; [calendar.Rule.Key] tells whether its slots moved.
+func (j *Job) Equal(o *Job) bool {
+	if j == nil || o == nil {
+		return j == o
+	}
+	return j.Name == o.Name &&
+		j.Rule.Key() == o.Rule.Key() && j.Rule.String() == o.Rule.String() &&
+		j.Zone.String() == o.Zone.String() &&
+		j.Plugin == o.Plugin &&
+		slices.Equal(j.Args, o.Args) &&
+		slices.Equal(j.Env, o.Env) &&
+		j.Stdin == o.Stdin &&
+		j.Timeout == o.Timeout &&
+		j.Memory == o.Memory &&
+		j.Enabled == o.Enabled &&
+		slices.Equal(j.Sees, o.Sees)
+}
+
+// MaySee reports whether j's schedule queries may read the named job: j itself, or one
+// that matches a pattern of its `sees` grant.
+func (j *Job) MaySee(name string) bool {
+	name = norm.NFC.String(name)
+	return name == j.Name || slices.ContainsFunc(j.Sees, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // patterns are checked at load
+		return matched
+	})
+}
+
+// ValidName returns an error unless name can be a job's: letters and digits of any
+// script, "-" and "_".
+func ValidName(name string) error {
+	if name == "" {
+		return errors.New("a job's name cannot be empty")
+	}
+	if len(name) > maxName {
+		return fmt.Errorf("a job's name is at most %d bytes long, and this one has %d", maxName, len(name))
+	}
+	for i, r := range name {
+		if !inName(r) || i == 0 && unicode.IsMark(r) {
+			return fmt.Errorf(`a job's name cannot have %q: use letters, digits, "-" and "_"%s`, string(r), likelyName(name))
+		}
+	}
+	return nil
+}
+
+// inName counts marks as letters, because scripts such as Devanagari write vowels with them.
+func inName(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || r == '-' || r == '_'
+}
+
+func likelyName(name string) string {
+	words := strings.FieldsFunc(strings.TrimSuffix(name, pluginSuffix), func(r rune) bool { return !inName(r) })
+	if likely := strings.Join(words, "-"); likely != "" && likely != name {
+		return fmt.Sprintf(", as in %q", likely)
+	}
+	return ""
+}
