@@ -1,0 +1,127 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	goruntime "runtime"
+	"time"
+
+	"github.com/wasched/wasched/spell"
+)
+
+// timeSlice is how long a guest keeps its thread while others wait. Go's own 10ms would let
+// 64 spinning guests on two cores overrun their deadlines by a third of a second.
+const timeSlice = 200 * time.Microsecond
+
+// errUnwind is the panic that takes a guest off its stack. The reason stays in the Guest.
+var errUnwind = errors.New("the run is over")
+
+// Guest is a running instance, as a [Function] sees it. Its methods may be used only during
+// that call and on its goroutine. Those that end the run do so by a panic, which the
+// function must let pass.
+type Guest struct {
+	spec    Spec // with defaults filled in
+	parent  context.Context
+	started time.Time
+	yielded time.Duration // since started
+	memory  linearMemory
+
+	ctx    context.Context // nil until it is asked for: most runs need no timer
+	cancel context.CancelFunc
+
+	// Why the host ended the run. The first verdict stands.
+	verdict Status
+	reason  error
+
+	exited   bool
+	exitCode int32
+}
+
+type guestKey struct{}
+
+func guestOf(ctx context.Context) *Guest { return ctx.Value(guestKey{}).(*Guest) }
+
+// Read returns a view of the guest's memory, which must be copied to outlive the call.
+// A range outside memory fails the run.
+func (g *Guest) Read(ptr, length uint32) []byte {
+	return g.mustView(ptr, uint64(length))
+}
+
+// Write copies b into the guest's memory. A range outside memory fails the run.
+func (g *Guest) Write(ptr uint32, b []byte) {
+	copy(g.mustView(ptr, uint64(len(b))), b)
+}
+
+func (g *Guest) mustView(ptr uint32, length uint64) []byte {
+	b, ok := g.memory.view(ptr, length)
+	if !ok {
+		g.Fail(fmt.Errorf("the plugin passed %d bytes at address %d, outside its memory of %s",
+			length, ptr, spell.FormatSize(int64(len(g.memory.bytes())))))
+	}
+	return b
+}
+
+// Check ends the run if its time is up or it was canceled, and otherwise lets other runs
+// have a turn. It is cheap: long work calls it between chunks.
+func (g *Guest) Check() {
+	elapsed := time.Since(g.started)
+	if elapsed-g.yielded >= timeSlice && !g.over(elapsed) {
+		goruntime.Gosched()
+		elapsed = time.Since(g.started)
+		g.yielded = elapsed
+	}
+	if g.over(elapsed) {
+		panic(errUnwind)
+	}
+}
+
+// Fail ends the run as [Failed], with err as the reason. If the run is over already, as when
+// err came from [Guest.Context] ending, that reason stands. Fail does not return.
+func (g *Guest) Fail(err error) {
+	if !g.over(time.Since(g.started)) {
+		g.verdict, g.reason = Failed, cmp.Or(err, errors.New("a host function failed"))
+	}
+	panic(errUnwind)
+}
+
+// Context returns a context, derived from the one given to [Plugin.Run], that is done when
+// the run is over. A function that blocks waits on it.
+func (g *Guest) Context() context.Context {
+	if g.ctx == nil {
+		g.ctx, g.cancel = context.WithTimeout(g.parent, g.spec.Timeout-time.Since(g.started))
+	}
+	return g.ctx
+}
+
+func (g *Guest) cancelContext() {
+	if g.cancel != nil {
+		g.cancel()
+	}
+}
+
+// over reports whether the run has to end, and notes why.
+func (g *Guest) over(elapsed time.Duration) bool {
+	switch {
+	case g.verdict != "":
+	case elapsed >= g.spec.Timeout:
+		g.verdict, g.reason = Timeout, fmt.Errorf("timed out after %s", spell.FormatDuration(g.spec.Timeout))
+	case g.parent.Err() != nil:
+		g.verdict, g.reason = Canceled, context.Cause(g.parent)
+	default:
+		return false
+	}
+	return true
+}
+
+// sleep waits for d, unless the run ends first.
+func (g *Guest) sleep(d time.Duration) {
+	timer := time.NewTimer(min(d, g.spec.Timeout-time.Since(g.started)))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-g.parent.Done():
+	}
+	g.Check()
+}

@@ -1,0 +1,142 @@
+// Package mempool lends out linear memories that live outside Go's heap, so that the
+// collector neither scans nor counts them, and growing one never copies it.
+package mempool
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// maxReused is the size up to which clearing a memory is cheaper than faulting in a new one.
+	maxReused = 12 << 20
+	// maxIdleBytes and maxIdleCount bound what the pool keeps between runs.
+	maxIdleBytes = 128 << 20
+	maxIdleCount = 256
+	// sweepEvery is how often idle memories are looked at. One that two sweeps find idle is given back.
+	sweepEvery = 15 * time.Second
+)
+
+// Memory is one reservation of address space. All of it that is not in use is zero.
+type Memory struct {
+	space    []byte
+	size     int  // in use by the borrower
+	resident int  // the most that any borrower used
+	swept    bool // a sweep has found it idle
+}
+
+// Bytes returns the part in use. It is valid until the memory is put back.
+func (m *Memory) Bytes() []byte { return m.space[:m.size:m.size] }
+
+// Grow extends the part in use to size, which must be within the limit given to [Pool.Get].
+func (m *Memory) Grow(size int) error {
+	if size > m.resident {
+		if err := commit(m.space[m.resident:size]); err != nil {
+			return fmt.Errorf("commit %d bytes: %w", size, err)
+		}
+		m.resident = size
+	}
+	m.size = max(m.size, size)
+	return nil
+}
+
+// Pool keeps small memories for reuse. It is safe for concurrent use.
+type Pool struct {
+	mu        sync.Mutex
+	idle      []*Memory // the last was put back most recently, and is the warmest
+	idleBytes int
+	sweeper   *time.Timer
+	sweeping  bool // sweeper is armed; an empty pool wakes nobody
+	closed    bool
+}
+
+// New returns an empty pool.
+func New() *Pool {
+	p := &Pool{sweeping: true}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sweeper = time.AfterFunc(sweepEvery, p.sweep)
+	return p
+}
+
+// Get returns an empty memory that can grow to limit bytes.
+func (p *Pool) Get(limit int) (*Memory, error) {
+	if m := p.reuse(limit); m != nil {
+		return m, nil
+	}
+	space, err := reserve(max(limit, 1))
+	if err != nil {
+		return nil, fmt.Errorf("reserve %d bytes: %w", limit, err)
+	}
+	return &Memory{space: space}, nil
+}
+
+func (p *Pool) reuse(limit int) *Memory {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, m := range slices.Backward(p.idle) {
+		if len(m.space) >= limit {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			p.idleBytes -= m.resident
+			return m
+		}
+	}
+	return nil
+}
+
+// Put takes a memory back. Nothing may touch its bytes afterwards.
+func (p *Pool) Put(m *Memory) {
+	if m.resident <= maxReused {
+		clear(m.Bytes())
+		m.size, m.swept = 0, false
+		if p.keep(m) {
+			return
+		}
+	}
+	release(m.space)
+}
+
+func (p *Pool) keep(m *Memory) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || len(p.idle) == maxIdleCount || p.idleBytes+m.resident > maxIdleBytes {
+		return false
+	}
+	p.idle = append(p.idle, m)
+	p.idleBytes += m.resident
+	if !p.sweeping {
+		p.sweeping = true
+		p.sweeper.Reset(sweepEvery)
+	}
+	return true
+}
+
+func (p *Pool) sweep() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = slices.DeleteFunc(p.idle, func(m *Memory) bool {
+		if !m.swept {
+			m.swept = true
+			return false
+		}
+		p.idleBytes -= m.resident
+		release(m.space)
+		return true
+	})
+	if p.sweeping = len(p.idle) > 0; p.sweeping {
+		p.sweeper.Reset(sweepEvery)
+	}
+}
+
+// Close gives back the idle memories, and from then on each one that is put back.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sweeper.Stop()
+	for _, m := range p.idle {
+		release(m.space)
+	}
+	p.idle, p.idleBytes, p.closed = nil, 0, true
+}

@@ -1,0 +1,115 @@
+package runtime
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tetratelabs/wazero/api"
+
+	"github.com/wasched/wasched/runtime/internal/rewrite"
+	"github.com/wasched/wasched/spell"
+)
+
+const (
+	pageSize = 64 << 10
+	// maxMemory is a page short of 4GiB, because compiled code holds the size in 32 bits.
+	maxMemory = 4<<30 - pageSize
+
+	defaultEntry = "_start"
+	// initializer is what a WASI reactor needs called before any other export.
+	initializer = "_initialize"
+)
+
+// Plugin is a compiled module. Any number of goroutines may run it at once.
+type Plugin struct {
+	runtime   *Runtime
+	hash      string
+	engine    *engine
+	exports   map[string]rewrite.Signature
+	hasMemory bool
+	minMemory int64
+
+	// Guarded by runtime.mu.
+	holders int
+	runs    int
+	freed   bool
+}
+
+// Hash returns the SHA-256 of the module's bytes, in hexadecimal.
+func (p *Plugin) Hash() string { return p.hash }
+
+// Retain adds a reference to a plugin that the caller holds. It needs one more [Plugin.Release].
+func (p *Plugin) Retain() {
+	p.runtime.mu.Lock()
+	defer p.runtime.mu.Unlock()
+	p.holders++
+}
+
+// Release drops a reference. The plugin is freed once it has none and its runs have ended.
+func (p *Plugin) Release() {
+	p.runtime.mu.Lock()
+	defer p.runtime.mu.Unlock()
+	p.holders--
+	_ = p.freeIfUnused() // no instance is open, so there is nothing to report
+}
+
+// beginRun keeps the plugin from being freed until endRun, and reports whether it can still run.
+func (p *Plugin) beginRun() bool {
+	p.runtime.mu.Lock()
+	defer p.runtime.mu.Unlock()
+	if p.freed || p.runtime.closed {
+		return false
+	}
+	p.runs++
+	return true
+}
+
+func (p *Plugin) endRun() {
+	p.runtime.mu.Lock()
+	defer p.runtime.mu.Unlock()
+	p.runs--
+	_ = p.freeIfUnused() // as in Release
+}
+
+// freeIfUnused needs runtime.mu held.
+func (p *Plugin) freeIfUnused() error {
+	if p.freed || p.runs > 0 || p.holders > 0 && !p.runtime.closed {
+		return nil
+	}
+	p.freed = true
+	delete(p.runtime.plugins, p.hash)
+	return p.engine.close()
+}
+
+// CheckEntry says why the export called name ("" for _start) cannot be run, or returns nil.
+// An entry takes nothing, and returns nothing or an i32, which is its exit code.
+func (p *Plugin) CheckEntry(name string) error {
+	name = cmp.Or(name, defaultEntry)
+	signature, found := p.exports[name]
+	switch {
+	case !found && name == defaultEntry:
+		return fmt.Errorf("the plugin exports no %q function: build it as a WASI command, not as a library", name)
+	case !found:
+		return fmt.Errorf("the plugin exports no %q function%s", name, spell.Suggest(name, slices.Collect(maps.Keys(p.exports))))
+	case len(signature.Params) > 0 || len(signature.Results) > 0 && !slices.Equal(signature.Results, []byte{api.ValueTypeI32}):
+		return fmt.Errorf("the plugin's %q is %s: an entry takes nothing, and returns nothing or an i32",
+			name, describe(signature.Params, signature.Results))
+	}
+	return nil
+}
+
+// CheckMemory returns an error if the memory that the plugin starts with is over a budget
+// in bytes (0 for [DefaultMemory]), so that every run would end as [OutOfMemory].
+func (p *Plugin) CheckMemory(budget int64) error {
+	if budget = memoryLimit(budget); p.minMemory > budget {
+		return fmt.Errorf("the plugin starts with %s of memory, over its budget of %s: raise memory",
+			spell.FormatSize(p.minMemory), spell.FormatSize(budget))
+	}
+	return nil
+}
+
+func memoryLimit(budget int64) int64 {
+	return min(max(cmp.Or(budget, DefaultMemory), 0), maxMemory)
+}

@@ -1,0 +1,132 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+)
+
+// The budget of a [Spec] that names none.
+const (
+	DefaultTimeout = time.Minute
+	DefaultMemory  = 128 << 20
+)
+
+// Spec is all that one run is given.
+type Spec struct {
+	// Args are the guest's arguments, argv[0] first.
+	Args []string
+	// Env is its whole environment, as KEY=value. Of equal keys the last wins.
+	Env []string
+
+	// Stdin may block for ever: the run still ends on time, and leaves that one Read behind
+	// on a goroutine. Default: empty.
+	Stdin io.Reader
+	// Stdout and Stderr are written on the run's goroutine, at most 64KiB at a time, and a
+	// Write that blocks holds the run up. Default: discarded.
+	Stdout, Stderr io.Writer
+
+	// Timeout is the wall time allowed, on the monotonic clock. Default: [DefaultTimeout].
+	Timeout time.Duration
+	// Memory is the most linear memory allowed, in bytes. Default: [DefaultMemory].
+	Memory int64
+
+	// Entry is the export to call. Default: _start.
+	Entry string
+	// Now is the wall clock that the guest sees. Default: [time.Now].
+	Now func() time.Time
+}
+
+// check refuses text that the guest, which gets C strings, would read as something else.
+// It quotes no value, since that may be a secret.
+func (s *Spec) check() error {
+	for i, arg := range s.Args {
+		if strings.IndexByte(arg, 0) >= 0 {
+			return fmt.Errorf("argument %d holds a NUL character", i)
+		}
+	}
+	for i, variable := range s.Env {
+		key, _, found := strings.Cut(variable, "=")
+		if !found || key == "" {
+			return fmt.Errorf("variable %d of the environment is not KEY=value", i+1)
+		}
+		if strings.IndexByte(variable, 0) >= 0 {
+			return fmt.Errorf("the variable %q holds a NUL character", key)
+		}
+	}
+	return nil
+}
+
+// instanceConfig must never be given variables: configs derived from it would share them.
+// What differs between runs, streams aside, is served by the functions in wasi.go.
+var instanceConfig = wazero.NewModuleConfig().
+	WithName("").         // named instances collide
+	WithStartFunctions(). // wazero would take a missing one for success
+	WithSysWalltime().
+	WithSysNanotime().
+	WithRandSource(rand.Reader)
+
+// Run runs a fresh instance of the plugin to its end, on the calling goroutine. If ctx ends
+// first, the result is [Canceled].
+func (p *Plugin) Run(ctx context.Context, s Spec) Result {
+	if !p.beginRun() {
+		return Result{Status: Failed, Err: ErrClosed}
+	}
+	defer p.endRun()
+
+	s.Entry, s.Timeout, s.Memory = cmp.Or(s.Entry, defaultEntry), cmp.Or(s.Timeout, DefaultTimeout), memoryLimit(s.Memory)
+	if err := cmp.Or(p.CheckEntry(s.Entry), s.check()); err != nil {
+		return Result{Status: Failed, Err: err}
+	}
+	// wazero panics if it is refused the initial memory, so that is settled first.
+	if err := p.CheckMemory(s.Memory); err != nil {
+		return Result{Status: OutOfMemory, Err: err}
+	}
+	g := &Guest{spec: s, parent: ctx, started: time.Now()}
+	defer g.cancelContext()
+	if p.hasMemory {
+		// The pool gets it back only now: wazero's Free may come early, or never.
+		defer g.memory.release(p.runtime.pool)
+		if err := g.memory.acquire(p.runtime.pool, p.minMemory, s.Memory); err != nil {
+			return Result{Status: OutOfMemory, Err: fmt.Errorf("the host has no memory for the run: %w", err)}
+		}
+	}
+	if g.over(0) {
+		return g.result(nil)
+	}
+	return g.result(p.execute(g))
+}
+
+// execute returns the error with which wazero unwound the guest, if it did.
+func (p *Plugin) execute(g *Guest) error {
+	// wazero takes options from a context's values, so it does not get the caller's.
+	ctx := context.WithValue(experimental.WithMemoryAllocator(context.Background(), &g.memory), guestKey{}, g)
+	config := instanceConfig.WithStdout((*stdout)(g)).WithStderr((*stderr)(g))
+	if g.spec.Stdin != nil {
+		config = config.WithStdin(&stdin{guest: g})
+	}
+	instance, err := p.engine.runtime.InstantiateModule(ctx, p.engine.module, config)
+	if err != nil {
+		return err
+	}
+	defer instance.Close(ctx)
+
+	if _, reactor := p.exports[initializer]; reactor && g.spec.Entry != initializer && g.spec.Entry != defaultEntry {
+		if _, err := instance.ExportedFunction(initializer).Call(ctx); err != nil {
+			return err
+		}
+	}
+	results, err := instance.ExportedFunction(g.spec.Entry).Call(ctx)
+	if len(results) > 0 {
+		g.exitCode = api.DecodeI32(results[0])
+	}
+	return err
+}

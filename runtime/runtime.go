@@ -1,0 +1,194 @@
+// Package runtime is wasched's sandbox: it loads WASI preview 1 modules and runs them
+// within a budget of time and memory. It knows nothing of schedules.
+//
+// [Runtime.Load] rewrites a module so that it calls the host at short intervals whatever it
+// is doing, and compiles it once. [Plugin.Run] gives each run a fresh instance, on the
+// caller's goroutine. A guest sees only what its [Spec] holds and the [Function] values of
+// the runtime: no file, socket or variable of the host.
+//
+// Compiling a damaged or hostile file can take more memory than the machine has, which ends
+// a Go process. A program that loads such files sets [Options.Guard].
+package runtime
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	goruntime "runtime"
+	"sync"
+
+	"github.com/wasched/wasched/runtime/internal/mempool"
+	"github.com/wasched/wasched/runtime/internal/rewrite"
+	"github.com/wasched/wasched/spell"
+)
+
+// MaxPluginSize is the size in bytes of the largest module that can be loaded.
+const MaxPluginSize = 256 << 20
+
+// ErrClosed is the error of a load after [Runtime.Close], and of a run of a plugin that
+// was released or whose runtime was closed.
+var ErrClosed = errors.New("the plugin or its runtime is closed")
+
+var errTooLarge = fmt.Errorf("the plugin is larger than the limit of %s", spell.FormatSize(MaxPluginSize))
+
+// Options configures a [Runtime]. The zero value offers WASI only, and keeps nothing on disk.
+type Options struct {
+	// CacheDir is a folder that keeps compiled code between processes, several of which may
+	// share it. It is made private (0700) and pruned, damaged entries are compiled again, and
+	// it is skipped if it cannot be written or belongs to another user. Default: no cache.
+	CacheDir string
+
+	// Functions are what plugins may import besides WASI.
+	Functions []Function
+
+	// Guard vets bytes that are not in the cache before this process parses them; its error
+	// refuses them. See [ChildGuard]. Default: none.
+	Guard func(ctx context.Context, wasm []byte) error
+}
+
+// Runtime loads plugins and holds what their runs share. It is safe for concurrent use.
+type Runtime struct {
+	host      host
+	cache     *cache
+	guard     func(context.Context, []byte) error
+	pool      *mempool.Pool
+	compiling chan struct{} // a semaphore: one compile can take hundreds of MB
+
+	mu      sync.Mutex               // also guards each Plugin's counts
+	plugins map[string]*Plugin       // by hash
+	loading map[string]chan struct{} // by hash; closed when that load ends, well or not
+	closed  bool
+}
+
+// New returns a runtime with no plugins. Close it when done.
+func New(o Options) *Runtime {
+	return &Runtime{
+		host:      newHost(o.Functions),
+		cache:     &cache{dir: o.CacheDir},
+		guard:     o.Guard,
+		pool:      mempool.New(),
+		compiling: make(chan struct{}, compileWorkers()),
+		plugins:   map[string]*Plugin{},
+		loading:   map[string]chan struct{}{},
+	}
+}
+
+// compileWorkers is at least two, because wazero heeds cancellation only when it has several.
+func compileWorkers() int { return min(max(goruntime.GOMAXPROCS(0), 2), 8) }
+
+// Close frees every plugin, released or not. Runs in progress go on to their end.
+func (r *Runtime) Close() error {
+	r.mu.Lock()
+	r.closed = true
+	var errs []error
+	for _, p := range r.plugins {
+		errs = append(errs, p.freeIfUnused())
+	}
+	r.mu.Unlock()
+	r.pool.Close()
+	r.cache.close()
+	return errors.Join(errs...)
+}
+
+// Load returns the plugin for a module, compiling it unless the same bytes are loaded
+// already. Each successful call needs one [Plugin.Release]. The error for a module that is
+// damaged, unsupported or imports what is not offered is written to follow its file's name.
+func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Plugin, error) {
+	if len(wasm) > MaxPluginSize {
+		return nil, errTooLarge
+	}
+	hash := hashOf(wasm)
+	if p, err := r.findOrClaim(ctx, hash); p != nil || err != nil {
+		return p, err
+	}
+	p, err := r.compile(ctx, hash, wasm)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.loading[hash])
+	delete(r.loading, hash)
+	if err != nil {
+		return nil, err
+	}
+	if r.closed {
+		return nil, errors.Join(ErrClosed, p.engine.close())
+	}
+	r.plugins[hash] = p
+	return p, nil
+}
+
+func hashOf(wasm []byte) string {
+	sum := sha256.Sum256(wasm)
+	return hex.EncodeToString(sum[:])
+}
+
+// findOrClaim returns the loaded plugin, retained, or nil when it falls to the caller to
+// compile it. A failure is not shared with those who wait: it may be the loader's own cancellation.
+func (r *Runtime) findOrClaim(ctx context.Context, hash string) (*Plugin, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for ctx.Err() == nil {
+		if r.closed {
+			return nil, ErrClosed
+		}
+		if p := r.plugins[hash]; p != nil {
+			p.holders++
+			return p, nil
+		}
+		done, busy := r.loading[hash]
+		if !busy {
+			r.loading[hash] = make(chan struct{})
+			return nil, nil
+		}
+		r.mu.Unlock()
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+		r.mu.Lock()
+	}
+	return nil, ctx.Err()
+}
+
+func (r *Runtime) compile(ctx context.Context, hash string, wasm []byte) (*Plugin, error) {
+	select {
+	case r.compiling <- struct{}{}:
+		defer func() { <-r.compiling }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	defer r.cache.pruneSoon()
+
+	cached := r.cache.has(hash)
+	if !cached && r.guard != nil {
+		if err := r.guard(ctx, wasm); err != nil {
+			return nil, err
+		}
+		cached = r.cache.has(hash)
+	}
+	module, err := rewrite.Rewrite(wasm)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.host.check(module.Imports); err != nil {
+		return nil, err
+	}
+	engine, err := r.cache.compile(ctx, hash, module.Wasm, cached)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.host.link(ctx, engine.runtime, module.Imports); err != nil {
+		return nil, errors.Join(err, engine.close())
+	}
+	return &Plugin{
+		runtime:   r,
+		hash:      hash,
+		engine:    engine,
+		exports:   module.Exports,
+		hasMemory: module.HasMemory,
+		minMemory: int64(module.MinPages) * pageSize,
+		holders:   1,
+	}, nil
+}
