@@ -10,7 +10,8 @@ import (
 
 // Count returns how many slots lie in (after, until], and the last of them, or the zero
 // Time. It does not visit each slot: an interval costs the same over any span, and a cron
-// line costs a little for each day.
+// line costs a little for each day. Only a union of dozens of intervals with no common
+// factor is slow, since their coincidences are counted combination by combination.
 func (r *Rule) Count(after, until time.Time) (n int64, last time.Time) {
 	if until.After(dusk) {
 		until = dusk

@@ -147,7 +147,7 @@ func (d *days) addWeekday(item string) error {
 	case item == "?":
 		item = "*"
 	case item == "l":
-		return errors.New(`L needs a day before it: write "5L" for the last Friday of the month`)
+		return errors.New(`"L" needs a day before it: write "5L" for the last Friday of the month`)
 	case numbered:
 		n, ok := digits(which)
 		if !ok || n < 1 || n > 5 {
