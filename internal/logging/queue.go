@@ -82,22 +82,29 @@ func (q *queue) run(report func(dropped int)) {
 			report(dropped)
 		}
 
-		q.mu.Lock()
-		batch, q.waiting = q.waiting, batch[:0]
-		if !q.closed {
-			// A wake-up for lines that are in this batch is spent. Left there, the report's
-			// own would have a broken writer retried without end.
-			select {
-			case <-q.wake:
-			default:
-			}
-		}
-		q.mu.Unlock()
-
+		batch = q.take(batch)
 		if refused = q.send(batch); refused > 0 && dropped > 0 {
 			refused += dropped - 1 // the report was one of them, so its count is still owed
 		}
 	}
+}
+
+// take returns the waiting lines, and keeps spare's space for the next ones.
+func (q *queue) take(spare []byte) []byte {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	// The wake-up for these lines is spent. If a report's own were left standing, a broken
+	// writer would be retried without end.
+	select {
+	case <-q.wake:
+	default:
+	}
+	if q.closed || q.dropped > 0 {
+		signal(q.wake)
+	}
+	batch := q.waiting
+	q.waiting = spare[:0]
+	return batch
 }
 
 // send writes a batch up to the first error, and returns the number of lines left over.
