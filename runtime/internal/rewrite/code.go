@@ -1,7 +1,5 @@
 package rewrite
 
-// codeSection reads the code twice, since the price of a call depends on
-// whether the function called makes calls of its own.
 func (m *module) codeSection() []byte {
 	var bodies []*reader
 	m.each(sectionCode, func(r *reader) { bodies = append(bodies, r.sized()) })
@@ -9,16 +7,10 @@ func (m *module) codeSection() []byte {
 	if len(bodies) != len(defined) {
 		refuse("the module is cut short or damaged: it declares %d functions and has code for %d; build or copy it again", len(defined), len(bodies))
 	}
-	locals := make([][]byte, len(bodies))
-	for i, r := range bodies {
-		locals[i] = m.readLocals(r, defined[i])
-		defined[i].calls = m.makesCalls(*r)
-	}
-
-	out := appendUint(make([]byte, 0, m.size), len(bodies))
+	out := appendUint(nil, len(bodies))
 	w := meter{module: m}
 	for i, r := range bodies {
-		out = appendSized(out, w.function(locals[i], r, defined[i].calls))
+		out = appendSized(out, w.function(m.readLocals(r, defined[i]), r))
 	}
 	return out
 }
@@ -40,17 +32,6 @@ func (m *module) readLocals(r *reader, fn function) []byte {
 	}
 	return r.since(start)
 }
-
-func (m *module) makesCalls(r reader) bool {
-	for r.left() > 0 {
-		if isCall(m.instruction(&r).op) {
-			return true
-		}
-	}
-	return false
-}
-
-func isCall(op uint32) bool { return op >= opCall && op <= opReturnCallIndirect }
 
 // appendInstruction copies an instruction of a function's body into the new index spaces.
 func (m *module) appendInstruction(out []byte, in instruction, r *reader) []byte {

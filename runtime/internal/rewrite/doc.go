@@ -17,8 +17,8 @@
 // Paying is a subtraction and costs next to nothing. A check is a branch and
 // does cost, so checks stand only where work could otherwise go on unseen:
 //
-//   - at the head of each loop, and on entry to each function that calls,
-//     which between them cut every cycle;
+//   - at the head of each loop, and ahead of the first call that a function
+//     makes, which between them cut every cycle;
 //   - in a long stretch of straight code, and before a return that follows one,
 //     since a deep stack can do its work on the way back up;
 //   - before a call to the host, and before a bulk memory or table instruction,
@@ -26,7 +26,8 @@
 //
 // A stretch pays for itself where it runs, not at the head of its loop. Go
 // compiles each function to one loop around a br_table, and would otherwise
-// pay for the whole function at every jump.
+// pay for the whole function at every jump. In a short loop even one check is
+// much of the work, so such a loop is unrolled and checks every fourth time.
 //
 // # The guest cannot reach the meter
 //

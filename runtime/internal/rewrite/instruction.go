@@ -78,7 +78,7 @@ var unassignedSIMD = []uint32{
 
 type instruction struct {
 	op         uint32
-	index      uint32 // the function or label that it names, or the value of an i32.const
+	index      uint32 // the function, type, global or label that it names, or the value of an i32.const
 	immediates []byte
 }
 
@@ -112,10 +112,10 @@ func (m *module) instruction(r *reader) instruction {
 	case opCall, opReturnCall, opRefFunc:
 		in.index = r.index("function", len(m.funcs))
 	case opCallIndirect, opReturnCallIndirect:
-		r.index("type", len(m.types))
+		in.index = r.index("type", len(m.types))
 		r.u32()
 	case opGlobalGet, opGlobalSet:
-		r.index("global", m.globals)
+		in.index = r.index("global", m.globals)
 	case opSelectTyped:
 		if r.byte() != 1 {
 			r.invalid("a select must have one result")
@@ -181,11 +181,15 @@ func opcode(r *reader) uint32 {
 	return first<<8 | second
 }
 
+// isShorthand reports whether a block type that starts with b is empty or a
+// single result, as opposed to a type index.
+func isShorthand(b byte) bool { return b >= typeEmpty && b < 0x80 }
+
 func (m *module) blockType(r *reader) {
 	switch b := r.peek(); {
 	case b == typeEmpty:
 		r.byte()
-	case b > typeEmpty && b < 0x80:
+	case isShorthand(b):
 		r.valueType()
 	default:
 		if t := r.signed(33); t < 0 || t >= int64(len(m.types)) {

@@ -4,7 +4,7 @@ package rewrite
 const (
 	// slack is the most unpaid work that a path carries across a branch or a
 	// call. Where paths meet, the dearest sets the price for all, so this bounds
-	// how far a short path is overcharged. It is also the price of a call.
+	// how far a short path is overcharged.
 	slack = 63
 
 	// loopSlack is the same for the way into a loop, where the price is paid
@@ -17,6 +17,10 @@ const (
 	// returnStretch is the most work between a check and a return. It is small
 	// because each frame of a deep stack may do that much, one after another.
 	returnStretch = 128
+
+	// callPrice is that of a call to the guest's own code. It stands in for what
+	// the function called leaves unpaid, which is at most slack.
+	callPrice = 24
 
 	// hostPrice is that of leaving native code, for however long.
 	hostPrice = Quantum / 64
@@ -35,6 +39,7 @@ const (
 type debt struct {
 	unpaid    int64 // work not yet taken from the fuel
 	unchecked int64 // work since the last check
+	fresh     bool  // there has been no check since the function was entered
 }
 
 func (d *debt) add(work int64) {
@@ -45,6 +50,7 @@ func (d *debt) add(work int64) {
 func (d *debt) join(other debt) {
 	d.unpaid = max(d.unpaid, other.unpaid)
 	d.unchecked = max(d.unchecked, other.unchecked)
+	d.fresh = d.fresh || other.fresh
 }
 
 // A frame is a block, loop or if that has not ended. The outermost is the function.
@@ -59,48 +65,37 @@ type frame struct {
 type meter struct {
 	*module
 	debt
-	out    []byte
-	frames []frame
+	in       *reader
+	out      []byte
+	frames   []frame
+	previous instruction
 }
 
 // function returns a metered body, which is valid until the next call.
-func (w *meter) function(locals []byte, r *reader, calls bool) []byte {
-	w.out = append(w.out[:0], locals...)
+func (w *meter) function(locals []byte, body *reader) []byte {
+	w.in, w.out = body, append(w.out[:0], locals...)
 	w.frames = append(w.frames[:0], frame{op: opBlock})
-	w.debt = debt{}
-	if calls {
-		w.unpaid = slack
-		if !w.opensWithLoop(*r) {
-			w.check()
-		}
-	}
-	var previous instruction
+	w.debt, w.previous = debt{fresh: true}, instruction{}
 	for len(w.frames) > 0 {
-		in := w.instruction(r)
-		if w.unchecked > maxStretch {
-			w.check()
+		in := w.instruction(body)
+		w.emit(in)
+		if in.op == opLoop && in.immediates[0] == typeEmpty {
+			w.unroll()
 		}
-		w.add(price(in.op))
-		w.before(in, previous, r)
-		w.out = w.appendInstruction(w.out, in, r)
-		w.after(in)
-		previous = in
 	}
-	r.finish()
+	body.finish()
 	return w.out
 }
 
-// opensWithLoop reports whether every path through a function meets a loop's
-// check before it can branch or call, so that a check on entry would be a second one.
-func (w *meter) opensWithLoop(r reader) bool {
-	for {
-		switch op := w.instruction(&r).op; {
-		case op == opLoop:
-			return true
-		case op >= opIf && op <= opReturnCallIndirect:
-			return false
-		}
+func (w *meter) emit(in instruction) {
+	if w.unchecked > maxStretch {
+		w.check()
 	}
+	w.add(price(in.op))
+	w.before(in)
+	w.out = w.appendInstruction(w.out, in, w.in)
+	w.after(in)
+	w.previous = in
 }
 
 func price(op uint32) int64 {
@@ -112,6 +107,8 @@ func price(op uint32) int64 {
 		return slowPrice
 	case opMemoryInit, opMemoryCopy, opMemoryFill, opTableInit, opTableCopy, opTableFill:
 		return bulkPrice
+	case opCall, opCallIndirect, opReturnCall, opReturnCallIndirect:
+		return callPrice
 	case opMemoryGrow, opTableGrow:
 		return hostPrice
 	}
@@ -119,7 +116,7 @@ func price(op uint32) int64 {
 }
 
 // before inserts what must run ahead of an instruction.
-func (w *meter) before(in, previous instruction, r *reader) {
+func (w *meter) before(in instruction) {
 	switch in.op {
 	case opBlock:
 		w.frames = append(w.frames, frame{op: opBlock})
@@ -131,27 +128,27 @@ func (w *meter) before(in, previous instruction, r *reader) {
 	case opElse:
 		f := &w.frames[len(w.frames)-1]
 		if f.op != opIf {
-			r.invalid("an else has no if")
+			w.in.invalid("an else has no if")
 		}
-		w.branch(0, r)
+		w.branch(0)
 		f.op, w.debt, f.skipped = opElse, f.skipped, debt{}
 	case opEnd:
-		w.end(r)
+		w.end()
 	case opBr, opBrIf:
-		w.branch(in.index, r)
+		w.branch(in.index)
 	case opBrTable:
 		labels := reader{data: in.immediates}
 		for range labels.count() + 1 {
-			w.branch(labels.u32(), r)
+			w.branch(labels.u32())
 		}
 	case opReturn:
 		w.leave()
 	case opCall, opCallIndirect, opReturnCall, opReturnCallIndirect:
 		w.call(in)
 	case opMemoryInit, opMemoryCopy, opMemoryFill:
-		w.bulk(previous, memoryShift)
+		w.bulk(memoryShift)
 	case opTableInit, opTableCopy, opTableFill, opTableGrow:
-		w.bulk(previous, tableShift)
+		w.bulk(tableShift)
 	}
 }
 
@@ -159,24 +156,35 @@ func (w *meter) before(in, previous instruction, r *reader) {
 func (w *meter) after(in instruction) {
 	switch in.op {
 	case opLoop:
-		// The price is known when the loop ends. It is at most slack: one byte.
-		f := frame{op: opLoop, label: w.debt}
-		w.global(opGlobalGet, w.fuelGlobal())
-		w.out = append(w.out, opI64Const, 0)
-		f.priceAt = len(w.out) - 1
-		w.subtract()
-		w.debt = debt{}
-		w.check()
-		w.frames = append(w.frames, f)
+		w.loopHead(in)
 	case opUnreachable, opBr, opBrTable, opReturn, opReturnCall, opReturnCallIndirect:
 		w.debt = debt{} // no path goes on from here
 	}
 }
 
-func (w *meter) branch(depth uint32, r *reader) {
+// loopHead pays for an iteration and checks.
+func (w *meter) loopHead(loop instruction) {
+	// The price is known when the loop ends. It is at most slack: one byte.
+	w.global(opGlobalGet, w.fuelGlobal())
+	w.out = append(w.out, opI64Const, 0)
+	w.frames = append(w.frames, frame{op: opLoop, label: w.debt, priceAt: len(w.out) - 1})
+	w.subtract()
+	w.debt = debt{}
+
+	// If the tick is followed by a jump back to the head, wazero places it after
+	// the body, and an iteration takes no branch around it. A loop with a type
+	// index cannot do that: the jump might have to carry parameters.
+	if isShorthand(loop.immediates[0]) {
+		w.tickIfEmpty(opBr, 1)
+	} else {
+		w.tickIfEmpty()
+	}
+}
+
+func (w *meter) branch(depth uint32) {
 	switch target := int64(len(w.frames)-1) - int64(depth); {
 	case target < 0:
-		r.invalid("label %d is not declared", depth)
+		w.in.invalid("label %d is not declared", depth)
 	case target == 0:
 		w.leave()
 	default:
@@ -185,12 +193,12 @@ func (w *meter) branch(depth uint32, r *reader) {
 	}
 }
 
-func (w *meter) end(r *reader) {
+func (w *meter) end() {
 	last := len(w.frames) - 1
 	if f := &w.frames[last]; f.op == opLoop {
 		w.out[f.priceAt] = byte(f.label.unpaid)
 	} else {
-		w.branch(0, r)
+		w.branch(0)
 		w.join(f.label)
 		w.join(f.skipped)
 	}
@@ -206,28 +214,32 @@ func (w *meter) leave() {
 }
 
 func (w *meter) call(in instruction) {
-	direct := in.op == opCall || in.op == opReturnCall
-	switch {
-	case direct && w.isImported(in.index), !direct && w.hostInTable:
-		w.add(hostPrice)
-		w.check()
-	case direct && w.funcs[in.index].calls: // it checks, and pays for the call, on entry
-		w.payOver(slack)
-		w.debt = debt{}
-	case in.op == opReturnCall, in.op == opReturnCallIndirect:
-		w.leave()
-	default: // it may be a leaf, which does neither
-		w.payOver(slack)
-		w.unpaid += slack
-		w.unchecked += returnStretch
+	typeIndex, toHost := in.index, w.hostInTable
+	if in.op == opCall || in.op == opReturnCall {
+		typeIndex, toHost = w.funcs[in.index].typeIndex, w.isImported(in.index)
 	}
+	w.add(int64(len(w.types[typeIndex].Results)))
+	if toHost {
+		w.add(hostPrice)
+	}
+	// Checking before the first call, not on entry, cuts every cycle just as
+	// well, and spares leaf functions and the base cases of recursive ones.
+	if toHost || w.fresh {
+		w.check()
+	}
+	if in.op == opReturnCall || in.op == opReturnCallIndirect {
+		w.leave()
+		return
+	}
+	w.payOver(slack)
+	w.unchecked += returnStretch / 4 // so that at most two calls fit before a return
 }
 
 // bulk charges for the length on top of the stack. The previous instruction
 // often gives it, as when a compiler copies a struct.
-func (w *meter) bulk(previous instruction, shift byte) {
-	if previous.op == opI32Const {
-		if w.add(int64(previous.index >> shift)); w.unchecked > maxStretch {
+func (w *meter) bulk(shift byte) {
+	if w.previous.op == opI32Const {
+		if w.add(int64(w.previous.index >> shift)); w.unchecked > maxStretch {
 			w.check()
 		}
 		return
@@ -251,15 +263,19 @@ func (w *meter) payOver(limit int64) {
 	}
 }
 
-// check pays, then emits: if fuel < 0 { fuel = tick() }.
 func (w *meter) check() {
 	w.payOver(0)
+	w.tickIfEmpty()
+	w.debt = debt{}
+}
+
+// tickIfEmpty emits: if fuel < 0 { fuel = tick(); then }.
+func (w *meter) tickIfEmpty(then ...byte) {
 	w.global(opGlobalGet, w.fuelGlobal())
 	w.out = append(w.out, opI64Const, 0, opI64LtS, opIf, typeEmpty, opCall)
 	w.out = appendUint(w.out, w.importedFuncs)
 	w.global(opGlobalSet, w.fuelGlobal())
-	w.out = append(w.out, opEnd)
-	w.unchecked = 0
+	w.out = append(append(w.out, then...), opEnd)
 }
 
 // subtract stores the difference of the top two operands as the fuel.

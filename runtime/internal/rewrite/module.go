@@ -29,7 +29,8 @@ var sectionOrder = []byte{
 // input; only moved yields an index of the output.
 type module struct {
 	Module
-	size     int // of the input
+	size     int   // of the input
+	fuel     int64 // what an instance starts with
 	sections [sectionTag]*reader
 	names    *reader // the name section, if any
 
@@ -40,6 +41,7 @@ type module struct {
 	globals        int
 	locals         int64 // in all functions so far
 
+	constants   map[uint32]bool   // the globals that a constant expression may read
 	declared    map[uint32]bool   // the functions that ref.func may name
 	hostInTable bool              // call_indirect may reach an imported function
 	usesData    bool              // code names data segments by index
@@ -50,7 +52,6 @@ type module struct {
 type function struct {
 	typeIndex uint32
 	name      string
-	calls     bool
 }
 
 // moved returns a function's index in the output, where the tick is the last import.

@@ -9,11 +9,12 @@ import (
 
 // Version changes whenever Rewrite's output does. It belongs in the key of
 // anything cached from that output.
-const Version = "1"
+const Version = "3"
 
 // The tick is the one import that Rewrite adds. It takes nothing and returns
 // the work that the guest may do before it calls again. To end the run, the
-// host panics out of it.
+// host panics out of it. It must return at least 64, the most that one
+// iteration of a loop costs in advance.
 const (
 	TickModule = "wasched:meter"
 	TickName   = "tick"
@@ -58,14 +59,24 @@ type Module struct {
 // Rewrite returns a metered and bounded equivalent of wasm, or an error worded
 // for the plugin's author. It does not check types: the engine must still
 // validate the result, which is valid only if wasm is.
-func Rewrite(wasm []byte) (_ *Module, err error) {
+func Rewrite(wasm []byte) (*Module, error) {
+	return rewriteWithFuel(wasm, Quantum)
+}
+
+func rewriteWithFuel(wasm []byte, fuel int64) (_ *Module, err error) {
 	if err := checkHeader(wasm); err != nil {
 		return nil, err
 	}
 	defer catchRefusal(&err)
 
-	m := &module{size: len(wasm), declared: map[uint32]bool{}, refGlobals: map[uint32]uint32{}}
-	m.Exports = map[string]Signature{}
+	m := &module{
+		Module:     Module{Exports: map[string]Signature{}},
+		size:       len(wasm),
+		fuel:       fuel,
+		constants:  map[uint32]bool{},
+		declared:   map[uint32]bool{},
+		refGlobals: map[uint32]uint32{},
+	}
 	m.split(&reader{data: wasm, pos: len(header)})
 	m.Wasm = m.rewrite()
 	result := m.Module // a copy, so that the caller does not keep the input alive

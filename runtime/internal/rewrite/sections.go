@@ -53,7 +53,8 @@ func (m *module) importSection() []byte {
 			m.memory(r)
 			m.importedMemory = true
 		case KindGlobal:
-			globalType(r)
+			_, mutable := globalType(r)
+			m.constants[uint32(m.globals)] = mutable == 0
 			m.globals++
 		case kindTag:
 			exceptions.refuse()
@@ -151,20 +152,21 @@ func (m *module) memory(r *reader) {
 	}
 }
 
-func globalType(r *reader) []byte {
-	valueType, mutable := r.valueType(), r.byte()
+func globalType(r *reader) (valueType, mutable byte) {
+	valueType, mutable = r.valueType(), r.byte()
 	if mutable > 1 {
 		r.invalid("unknown mutability 0x%02x", mutable)
 	}
-	return []byte{valueType, mutable}
+	return valueType, mutable
 }
 
 func (m *module) globalSection() {
 	m.each(sectionGlobal, func(r *reader) {
-		m.outGlobals.add(m.appendConstant(globalType(r), r))
+		valueType, mutable := globalType(r)
+		m.outGlobals.add(m.appendConstant([]byte{valueType, mutable}, r))
 		m.globals++
 	})
-	fuel := appendSigned([]byte{typeI64, 1, opI64Const}, Quantum)
+	fuel := appendSigned([]byte{typeI64, 1, opI64Const}, m.fuel)
 	m.outGlobals.add(append(fuel, opEnd))
 	m.outGlobals.add([]byte{typeI32, 1, opI32Const, 0, opEnd}) // scratch
 }
@@ -189,7 +191,13 @@ func (m *module) appendConstant(out []byte, r *reader) []byte {
 			return append(out, opEnd)
 		case opRefFunc:
 			out = appendUint(append(out, opRefFunc), m.reference(in.index))
-		case opI32Const, opI64Const, opF32Const, opF64Const, opV128Const, opRefNull, opGlobalGet,
+		case opGlobalGet:
+			// wazero lets through more than the specification does.
+			if !m.constants[in.index] {
+				r.invalid("a constant reads global %d, which is not imported and immutable", in.index)
+			}
+			out = in.appendTo(out)
+		case opI32Const, opI64Const, opF32Const, opF64Const, opV128Const, opRefNull,
 			opI32Add, opI32Sub, opI32Mul, opI64Add, opI64Sub, opI64Mul:
 			out = in.appendTo(out)
 		default:
