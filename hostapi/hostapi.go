@@ -1,0 +1,149 @@
+// Package hostapi is what plugins import from the module "wasched": a log, and queries
+// about schedules.
+//
+// Give [Functions] to the runtime once, and tell each run who it is with [With]:
+//
+//	sandbox := runtime.New(runtime.Options{Functions: hostapi.Functions()})
+//	…
+//	result := plugin.Run(hostapi.With(ctx, &hostapi.Host{Job: "report", Log: log}), spec)
+//
+// Every function follows the same conventions. Text is UTF-8, passed as a pointer and a
+// length. Times are Unix milliseconds. A function that takes a buffer and its capacity
+// returns the full length of its answer, and writes only if that fits. A negative result
+// is an error. A range outside the guest's memory fails the run.
+//
+// No length that a guest passes decides how much the host allocates, or how long it works
+// without a look at the run's deadline.
+package hostapi
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/tetratelabs/wazero/api"
+
+	"github.com/wasched/wasched/runtime"
+)
+
+// Module is the name that plugins import from.
+const Module = "wasched"
+
+// Host is one run's view of the world. Its zero value grants nothing.
+type Host struct {
+	Job  string         // the job that is running
+	Zone *time.Location // that job's; default: the machine's
+	Log  Logger         // default: messages are dropped
+	Jobs Directory      // default: no job can be seen
+}
+
+// Logger takes what a plugin logs.
+type Logger interface {
+	// Log is called on the run's goroutine, with at most 64KiB: a longer message comes in
+	// pieces. text is the guest's own memory. It is valid only during the call, and may hold
+	// any bytes.
+	Log(level slog.Level, text []byte)
+}
+
+// Directory answers one job's questions about jobs, and enforces its grant.
+type Directory interface {
+	// Visible returns the names of the jobs that may be seen. The caller does not modify them.
+	Visible() []string
+	// Info describes a job. It returns [ErrDenied] for a name outside the grant, whether or
+	// not there is such a job, and otherwise [ErrNotFound] if there is none.
+	Info(name string) (JobInfo, error)
+}
+
+// JobInfo is all that a plugin can learn about a job. It is sent as JSON.
+type JobInfo struct {
+	Name       string    `json:"name"`
+	Schedule   string    `json:"schedule"`
+	Timezone   string    `json:"timezone"`
+	Next       time.Time `json:"next,omitzero"` // left out if no slot is to come
+	LastStatus string    `json:"last_status"`   // empty before the first record
+}
+
+// The errors of a [Directory]. Any other reaches the guest as an I/O error.
+var (
+	ErrNotFound = errors.New("no such job")
+	ErrDenied   = errors.New("not granted")
+)
+
+// The results by which a guest learns of an error.
+const (
+	codeNotFound = -1
+	codeDenied   = -2
+	codeInvalid  = -3
+	codeLimit    = -4
+	codeIO       = -5
+)
+
+func codeOf(err error) int64 {
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return codeNotFound
+	case errors.Is(err, ErrDenied):
+		return codeDenied
+	}
+	return codeIO
+}
+
+type hostKey struct{}
+
+// With returns a context for [runtime.Plugin.Run] in which the functions serve h.
+func With(ctx context.Context, h *Host) context.Context {
+	return context.WithValue(ctx, hostKey{}, h)
+}
+
+// Functions returns the functions of the module "wasched", for [runtime.Options].
+func Functions() []runtime.Function {
+	const i32, i64 = api.ValueTypeI32, api.ValueTypeI64
+	type types = []api.ValueType
+	return []runtime.Function{
+		function("log", types{i32, i32, i32}, nil, log),
+		function("next_time", types{i32, i32, i64}, types{i64}, nextTime),
+		function("job_info", types{i32, i32, i32, i32}, types{i32}, jobInfo),
+		function("list_jobs", types{i32, i32}, types{i32}, listJobs),
+	}
+}
+
+func function(name string, params, results []api.ValueType, body func(call) int64) runtime.Function {
+	return runtime.Function{
+		Module: Module, Name: name, Params: params, Results: results,
+		Call: func(ctx context.Context, g *runtime.Guest, stack []uint64) {
+			h, _ := ctx.Value(hostKey{}).(*Host)
+			if h == nil {
+				h = &Host{}
+			}
+			result := body(call{h, g, stack})
+			switch {
+			case len(results) == 0:
+			case results[0] == api.ValueTypeI32:
+				stack[0] = api.EncodeI32(int32(result))
+			default:
+				stack[0] = api.EncodeI64(result)
+			}
+		},
+	}
+}
+
+// call is one call of a function.
+type call struct {
+	host   *Host
+	guest  *runtime.Guest
+	params []uint64
+}
+
+// span returns the guest's memory that parameters i and i+1 give as a pointer and a length.
+func (c call) span(i int) []byte {
+	return c.guest.Read(api.DecodeU32(c.params[i]), api.DecodeU32(c.params[i+1]))
+}
+
+// reply returns the length of answer, and copies it to buf if it fits.
+func reply(buf, answer []byte) int64 {
+	if len(answer) <= len(buf) {
+		copy(buf, answer)
+	}
+	return int64(len(answer))
+}
