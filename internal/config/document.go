@@ -118,13 +118,18 @@ func (d *document) explain(err toml.ParseError) error {
 	return fmt.Errorf("%s:%d: %s", d.path, line, spell.Printable(where+message))
 }
 
+// maxAdvised is the length of the longest line that is looked at again, out of its context.
+const maxAdvised = 200
+
 // syntaxAdvice replaces the parser's message for the slips that people make most.
 func syntaxAdvice(source, message string) string {
 	switch {
-	case strings.Contains(message, "already"): // a duplicate, on a line that is fine in itself
-		return message
 	case !utf8.ValidString(source) || strings.ContainsRune(source, 0):
 		return "the file is not UTF-8: save it as UTF-8"
+	case strings.Contains(message, "already") || len(source) > maxAdvised:
+		return message
+	case toml.Unmarshal([]byte(source), new(table)) == nil: // the line is fine in itself
+		return message + ": is a bracket or a quote left open above?"
 	case strings.Contains(message, "escape") || strings.Contains(message, "hexadecimal digits"):
 		return message + ": write a backslash twice, or use 'single quotes'"
 	case strings.ContainsAny(source, "“”‘’"):
