@@ -319,7 +319,9 @@ func TestAThousandReloadsLeakNothing(t *testing.T) {
 			f.Keep(names)
 		}
 		f.Close()
+		synctest.Wait() // until Sync's goroutines are gone
 		goruntime.GC()
+		goruntime.GC() // pools let go only at the second
 		if len(loaded) != 1000 {
 			f.Fatalf("%d loads", len(loaded))
 		}
