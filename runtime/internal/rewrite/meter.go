@@ -18,6 +18,9 @@ const (
 	// because each frame of a deep stack may do that much, one after another.
 	returnStretch = 128
 
+	// checkPrice is that of a loop's own check, which is all that an empty loop does.
+	checkPrice = 8
+
 	// callPrice is that of a call to the guest's own code. It stands in for what
 	// the function called leaves unpaid, which is at most slack.
 	callPrice = 24
@@ -169,7 +172,7 @@ func (w *meter) loopHead(loop instruction) {
 	w.out = append(w.out, opI64Const, 0)
 	w.frames = append(w.frames, frame{op: opLoop, label: w.debt, priceAt: len(w.out) - 1})
 	w.subtract()
-	w.debt = debt{}
+	w.debt = debt{unpaid: checkPrice}
 
 	// If the tick is followed by a jump back to the head, wazero places it after
 	// the body, and an iteration takes no branch around it. A loop with a type

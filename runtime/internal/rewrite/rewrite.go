@@ -9,7 +9,7 @@ import (
 
 // Version changes whenever Rewrite's output does. It belongs in the key of
 // anything cached from that output.
-const Version = "3"
+const Version = "4"
 
 // The tick is the one import that Rewrite adds. It takes nothing and returns
 // the work that the guest may do before it calls again. To end the run, the
@@ -22,7 +22,7 @@ const (
 	// TickResult is the value type of the tick's result: i64.
 	TickResult byte = typeI64
 
-	// Quantum is what the tick should return: 100 to 200 µs of work, in units
+	// Quantum is what the tick should return: about 100 µs of work, in units
 	// of about one simple instruction. An instance starts with as much.
 	Quantum = 1 << 20
 )
