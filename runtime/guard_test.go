@@ -14,6 +14,9 @@ import (
 
 const childFlag = "-guard-child"
 
+// childChecks are the modes of a child that only some systems have.
+var childChecks = map[string]func() bool{}
+
 // guardChild is the main of the test binary when it is run as a guard's child.
 func guardChild(mode, dir string) int {
 	var err error
@@ -32,6 +35,10 @@ func guardChild(mode, dir string) int {
 		time.Sleep(time.Hour)
 	case "hang":
 		time.Sleep(time.Hour)
+	default:
+		if !childChecks[mode]() {
+			err = errors.New("not " + mode)
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "wasched:", err)

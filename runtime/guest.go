@@ -11,9 +11,15 @@ import (
 	"github.com/wasched/wasched/spell"
 )
 
-// timeSlice is how long a guest keeps its thread while others wait. Go's own 10ms would let
-// 64 spinning guests on two cores overrun their deadlines by a third of a second.
-const timeSlice = 200 * time.Microsecond
+// A guest learns that its time is up only on its turn, so turns must come round quickly. Go's
+// own 10ms would let 64 spinning guests on two cores overrun by a third of a second.
+const (
+	// timeSlice is how long a guest runs before it offers its thread to others.
+	timeSlice = 200 * time.Microsecond
+	// A guest that waited crowdedWait for its turn takes 1/2^crowdedShift of a slice.
+	crowdedWait  = time.Millisecond
+	crowdedShift = 3
+)
 
 // errUnwind is the panic that takes a guest off its stack. The reason stays in the Guest.
 var errUnwind = errors.New("the run is over")
@@ -26,6 +32,7 @@ type Guest struct {
 	parent  context.Context
 	started time.Time
 	yielded time.Duration // since started
+	shift   uint          // shortens this turn: 0 or crowdedShift
 	memory  linearMemory
 
 	ctx    context.Context // nil until it is asked for: most runs need no timer
@@ -67,10 +74,13 @@ func (g *Guest) mustView(ptr uint32, length uint64) []byte {
 // have a turn. It is cheap: long work calls it between chunks.
 func (g *Guest) Check() {
 	elapsed := time.Since(g.started)
-	if elapsed-g.yielded >= timeSlice && !g.over(elapsed) {
+	if elapsed-g.yielded >= timeSlice>>g.shift && !g.over(elapsed) {
 		goruntime.Gosched()
-		elapsed = time.Since(g.started)
-		g.yielded = elapsed
+		g.yielded, g.shift = time.Since(g.started), 0
+		if g.yielded-elapsed >= crowdedWait {
+			g.shift = crowdedShift
+		}
+		elapsed = g.yielded
 	}
 	if g.over(elapsed) {
 		panic(errUnwind)

@@ -24,11 +24,17 @@ func (m *linearMemory) acquire(pool *mempool.Pool, initial, budget int64) (err e
 	return m.lent.Grow(int(initial))
 }
 
-func (m *linearMemory) release(pool *mempool.Pool) {
-	if m.lent != nil {
+// release ends the loan. A run that is late skips the pool, since clearing a memory faults in
+// the pages that the guest never touched, and other late runs are waiting for the thread.
+func (m *linearMemory) release(pool *mempool.Pool, late bool) {
+	switch {
+	case m.lent == nil:
+	case late:
+		m.lent.Discard()
+	default:
 		pool.Put(m.lent)
-		m.lent = nil
 	}
+	m.lent = nil
 }
 
 func (m *linearMemory) bytes() []byte {

@@ -93,8 +93,8 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 	g := &Guest{spec: s, parent: ctx, started: time.Now()}
 	defer g.cancelContext()
 	if p.hasMemory {
-		// The pool gets it back only now: wazero's Free may come early, or never.
-		defer g.memory.release(p.runtime.pool)
+		// Not left to wazero's Free, which may come early, or never.
+		defer func() { g.memory.release(p.runtime.pool, g.verdict == Timeout) }()
 		if err := g.memory.acquire(p.runtime.pool, p.minMemory, s.Memory); err != nil {
 			return Result{Status: OutOfMemory, Err: fmt.Errorf("the host has no memory for the run: %w", err)}
 		}

@@ -28,7 +28,7 @@ var illTyped = []byte(wasmHeader + "\x01\x04\x01\x60\x00\x00\x03\x02\x01\x00\x0a
 
 func TestRefusals(t *testing.T) {
 	random := make([]byte, 4096)
-	rand.NewChaCha8([32]byte{}).Read(random)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
 	r := newRuntime(t, Options{CacheDir: t.TempDir()})
 	for _, c := range []struct {
 		wasm []byte

@@ -183,7 +183,7 @@ func (g *Guest) randomGet(params []uint64) errno {
 	if !ok {
 		return errFault
 	}
-	for chunk := range slices.Chunk(b, chunkSize) {
+	for chunk := range slices.Chunk(b, chunkSize/8) { // far slower than a copy
 		rand.Read(chunk)
 		g.Check()
 	}

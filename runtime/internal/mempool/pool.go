@@ -42,6 +42,9 @@ func (m *Memory) Grow(size int) error {
 	return nil
 }
 
+// Discard gives the memory back to the system, in place of [Pool.Put].
+func (m *Memory) Discard() { release(m.space) }
+
 // Pool keeps small memories for reuse. It is safe for concurrent use.
 type Pool struct {
 	mu        sync.Mutex
@@ -95,7 +98,7 @@ func (p *Pool) Put(m *Memory) {
 			return
 		}
 	}
-	release(m.space)
+	m.Discard()
 }
 
 func (p *Pool) keep(m *Memory) bool {
@@ -122,7 +125,7 @@ func (p *Pool) sweep() {
 			return false
 		}
 		p.idleBytes -= m.resident
-		release(m.space)
+		m.Discard()
 		return true
 	})
 	if p.sweeping = len(p.idle) > 0; p.sweeping {
@@ -136,7 +139,7 @@ func (p *Pool) Close() {
 	defer p.mu.Unlock()
 	p.sweeper.Stop()
 	for _, m := range p.idle {
-		release(m.space)
+		m.Discard()
 	}
 	p.idle, p.idleBytes, p.closed = nil, 0, true
 }
