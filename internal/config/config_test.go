@@ -41,11 +41,11 @@ func names(f *File) []string {
 
 func TestSmallestFile(t *testing.T) {
 	f := mustParse(t, "[jobs.hello]\nschedule = \"manual\"\n")
-	if f.Workers != 64 || f.Zone != time.Local {
+	if f.Workers != 64 || f.Zone != machineZone() {
 		t.Errorf("workers %d, zone %v", f.Workers, f.Zone)
 	}
 	job := f.Jobs[0]
-	want := &Job{Name: "hello", Rule: job.Rule, Zone: time.Local, Plugin: "hello.wasm", Timeout: time.Minute, Memory: 128 << 20, Enabled: true}
+	want := &Job{Name: "hello", Rule: job.Rule, Zone: machineZone(), Plugin: "hello.wasm", Timeout: time.Minute, Memory: 128 << 20, Enabled: true}
 	if !reflect.DeepEqual(job, want) || !job.Equal(NewJob("hello")) {
 		t.Errorf("got %+v\nwant %+v\nand %+v", job, want, NewJob("hello"))
 	}
@@ -140,6 +140,13 @@ schedule = "manual"
 `)
 	if got := names(f); !slices.Equal(got, []string{"z", "y", "b", "a"}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestNumbersAndBooleansMayBeQuoted(t *testing.T) {
+	f := mustParse(t, "workers = '8'\n[jobs.a]\nschedule = 'manual'\nenabled = 'False'")
+	if f.Workers != 8 || f.Jobs[0].Enabled {
+		t.Errorf("workers %d, enabled %v", f.Workers, f.Jobs[0].Enabled)
 	}
 }
 
@@ -283,6 +290,18 @@ func TestLoad(t *testing.T) {
 	}
 	if _, err := Read("s.toml"); err == nil || !strings.Contains(err.Error(), "limit of 32MiB") {
 		t.Errorf("large file: %v", err)
+	}
+}
+
+func TestTheManualListsEveryKey(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range append(keyNames(fileKeys), keyNames(jobKeys)...) {
+		if !strings.Contains(string(manual), "\n| `"+name+"` |") {
+			t.Errorf("docs/configuration.md has no row for %s", name)
+		}
 	}
 }
 

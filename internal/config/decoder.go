@@ -19,8 +19,9 @@ const maxProblems = 20
 
 // decoder turns a document into a File, and gathers what is wrong with it on the way.
 type decoder struct {
-	doc      *document
-	problems []problem
+	doc        *document
+	problems   []problem
+	mergedVars int // variables of [defaults] copied into jobs so far
 
 	// A large file repeats a few schedules and zones many times.
 	zones map[string]*time.Location
@@ -42,7 +43,7 @@ func newDecoder(doc *document) *decoder {
 }
 
 func (d *decoder) file(dir string) (*File, error) {
-	f := &File{Path: d.doc.path, Dir: dir, Zone: time.Local, Workers: defaultWorkers}
+	f := &File{Path: d.doc.path, Dir: dir, Zone: machineZone(), Workers: defaultWorkers}
 	for _, key := range fileKeys {
 		if raw, ok := d.doc.root[key.name]; ok {
 			at := toml.Key{key.name}

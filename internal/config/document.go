@@ -96,6 +96,7 @@ var (
 	jobOfKey      = regexp.MustCompile(`^jobs\.(?:"([^"]*)"|([^.]+))`)
 	unquotedValue = regexp.MustCompile(`^([\w.-]+)\s*=\s*([^"'\[{#\s][^"#]*?)\s*(?:#.*)?$`)
 	unquotedName  = regexp.MustCompile(`^\[jobs\.([^"'.\]]*[^\w"'.\]-][^"'.\]]*)\]`)
+	invisible     = regexp.MustCompile(`[^\P{Zs} ]|\p{Cf}`)
 	colonForm     = regexp.MustCompile(`^[\w-]+\s*:`)
 )
 
@@ -105,7 +106,7 @@ func (d *document) explain(err toml.ParseError) error {
 	start := min(max(err.Position.Start, 0), len(d.text))
 	line := strings.Count(d.text[:start], "\n") + 1
 	source, _, _ := strings.Cut(d.text[strings.LastIndexByte(d.text[:start], '\n')+1:], "\n")
-	source = strings.TrimSpace(source)
+	source = strings.Trim(source, " \t")
 
 	where := ""
 	if job := jobOfKey.FindStringSubmatch(err.LastKey); job != nil && !strings.HasPrefix(source, "[") {
@@ -134,6 +135,10 @@ func syntaxAdvice(source, message string) string {
 		return message + ": write a backslash twice, or use 'single quotes'"
 	case strings.ContainsAny(source, "“”‘’"):
 		return message + ": TOML needs straight quotes, not curly ones"
+	case invisible.MatchString(source):
+		return fmt.Sprintf("%s: the line has the invisible character %+q; use plain spaces", message, invisible.FindString(source))
+	case strings.HasPrefix(source, "```"):
+		return "this is a Markdown code fence: remove the line"
 	case colonForm.MatchString(source):
 		return `TOML has "=" after a key, not ":"`
 	}

@@ -90,6 +90,19 @@ func TestLimitsAndBytes(t *testing.T) {
 	}
 }
 
+func TestMergedVariablesAreLimited(t *testing.T) {
+	doc, err := parseDocument("f", []byte("defaults.env = { A = 1, B = 2 }\n[jobs]\n"+
+		"a = { schedule = 'manual', env.C = 3 }\nb = { schedule = 'manual' }\nc = { schedule = 'manual', env.C = 3 }"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := newDecoder(doc)
+	d.mergedVars = maxMergedVars - 2 // room for one job
+	if _, err := d.file("."); err == nil || !strings.HasPrefix(err.Error(), `f:5: job "c": env: the variables of [defaults]`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestBracketsInTextAreNotNesting(t *testing.T) {
 	deep := strings.Repeat("[{.", 40)
 	job := oneJob(t, fmt.Sprintf("schedule = 'manual' # %s\nargs = [\"\\\"%[1]s\", '%[1]s\\', '''\n'%[1]s'''', \"\"\"\"%[1]s\"\"\"]", deep))

@@ -42,7 +42,7 @@ type Job struct {
 // NewJob returns a job that no file describes. It has the built-in defaults, the
 // machine's zone and the rule "manual".
 func NewJob(name string) *Job {
-	job := builtInDefaults(time.Local)
+	job := builtInDefaults(machineZone())
 	job.Name, job.Plugin = name, name+pluginSuffix
 	job.Rule, _ = calendar.Parse("manual", job.Zone) // a constant that parses
 	return &job

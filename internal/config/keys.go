@@ -44,6 +44,9 @@ const (
 	maxWorkers = 100_000
 	minMemory  = 64 << 10 // one page
 	maxMemory  = 4 << 30  // all that 32-bit WebAssembly can address
+
+	// maxMergedVars bounds the one cost that is a product of two things in the file.
+	maxMergedVars = 10_000_000
 )
 
 // reservedEnv are the variables that each run is given.
@@ -87,6 +90,9 @@ func setEnv(j *Job, v value) error {
 	vars, ok := v.raw.(table)
 	if !ok {
 		return v.errorf(`is not a table: write env = { NAME = "value" }`)
+	}
+	if v.decoder.mergedVars += len(j.Env); v.decoder.mergedVars > maxMergedVars {
+		return fmt.Errorf("env: the variables of [defaults], times the jobs that add their own, are over the limit of %d: use fewer defaults", maxMergedVars)
 	}
 	env := slices.DeleteFunc(slices.Clone(j.Env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")

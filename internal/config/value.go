@@ -70,23 +70,32 @@ func (v value) text(dst *string) error {
 }
 
 func (v value) boolean(dst *bool) error {
-	b, ok := v.raw.(bool)
-	if !ok {
-		return v.errorf("is not a boolean: write true or false, without quotes")
+	word := v.plain()
+	if word != "true" && word != "false" {
+		return v.errorf("is not a boolean: write true or false")
 	}
-	*dst = b
+	*dst = word == "true"
 	return nil
 }
 
-func (v value) count(dst *int, least, most int64) error {
-	n, ok := v.raw.(int64)
+// plain returns a number or a boolean as text, whether or not it was put in quotes, as
+// templates tend to.
+func (v value) plain() string {
+	if text, ok := v.raw.(string); ok {
+		return strings.ToLower(strings.TrimSpace(text))
+	}
+	return describe(v.raw)
+}
+
+func (v value) count(dst *int, least, most int) error {
+	n, err := strconv.Atoi(v.plain())
 	switch {
-	case !ok:
-		return v.errorf("is not a whole number: write one from %d to %d, without quotes", least, most)
+	case err != nil:
+		return v.errorf("is not a whole number: write one from %d to %d", least, most)
 	case n < least || n > most:
 		return v.errorf("is out of range: write a number from %d to %d", least, most)
 	}
-	*dst = int(n)
+	*dst = n
 	return nil
 }
 
@@ -113,7 +122,7 @@ func quantity[T any](v value, parse func(string) (T, error), example string) (n 
 		}
 		return n, nil
 	case int64, float64:
-		if bare := describe(raw); strings.Trim(bare, "0123456789.") == "" && strings.Trim(bare, "0.") != "" {
+		if bare := v.plain(); strings.Trim(bare, "0123456789.") == "" && strings.Trim(bare, "0.") != "" {
 			if _, err = parse(bare); err != nil {
 				return n, fmt.Errorf("%s = %w", v.name(), err)
 			}
