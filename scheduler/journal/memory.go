@@ -1,0 +1,157 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+)
+
+// Memory is a journal that ends with the process.
+type Memory struct {
+	mu      sync.RWMutex
+	lastRun int64
+	jobs    map[string]*memoryJob
+	runs    map[int64]*memoryRun
+}
+
+type memoryJob struct {
+	state JobState
+	ids   [kinds][]int64 // ascending
+}
+
+type memoryRun struct {
+	record Record
+	log    []Line
+}
+
+// Records are kept by kind, so that successes never push failures out.
+const (
+	kindOK = iota
+	kindOther
+	kindRunning
+	kinds
+)
+
+func kindOf(s Status) int {
+	switch s {
+	case OK:
+		return kindOK
+	case Running:
+		return kindRunning
+	}
+	return kindOther
+}
+
+// NewMemory returns an empty journal.
+func NewMemory() *Memory {
+	return &Memory{jobs: map[string]*memoryJob{}, runs: map[int64]*memoryRun{}}
+}
+
+// Load implements [Journal].
+func (m *Memory) Load(context.Context) (Snapshot, error) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	s := Snapshot{LastRun: m.lastRun}
+	for _, job := range m.jobs {
+		state := job.state
+		state.Waiting = slices.Clone(state.Waiting)
+		s.Jobs = append(s.Jobs, state)
+		for _, id := range job.ids[kindRunning] {
+			s.Running = append(s.Running, m.runs[id].record)
+		}
+	}
+	slices.SortFunc(s.Jobs, func(a, b JobState) int { return cmp.Compare(a.Job, b.Job) })
+	slices.SortFunc(s.Running, func(a, b Record) int { return cmp.Compare(a.Run, b.Run) })
+	return s, nil
+}
+
+// Commit implements [Journal].
+func (m *Memory) Commit(_ context.Context, b Batch) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, name := range b.Forget {
+		job := m.job(name)
+		for kind := range job.ids {
+			m.trim(job, kind, 0)
+		}
+		delete(m.jobs, name)
+	}
+	m.lastRun = max(m.lastRun, b.LastRun)
+	for _, state := range b.Jobs {
+		m.job(state.Job).state = state
+	}
+	for _, record := range b.Records {
+		m.put(record)
+	}
+	for _, out := range b.Logs {
+		if run := m.runs[out.Run]; run != nil && len(run.log) == out.Skip {
+			run.log = append(run.log, out.Lines...)
+		}
+	}
+	for _, state := range b.Jobs {
+		m.trim(m.jobs[state.Job], kindOK, state.Keep)
+		m.trim(m.jobs[state.Job], kindOther, state.Keep)
+	}
+	return nil
+}
+
+func (m *Memory) job(name string) *memoryJob {
+	job := m.jobs[name]
+	if job == nil {
+		job = &memoryJob{state: JobState{Job: name}}
+		m.jobs[name] = job
+	}
+	return job
+}
+
+func (m *Memory) put(record Record) {
+	job, run := m.job(record.Job), m.runs[record.Run]
+	if run == nil {
+		run = &memoryRun{}
+		m.runs[record.Run] = run
+	} else {
+		ids := &job.ids[kindOf(run.record.Status)]
+		i, _ := slices.BinarySearch(*ids, record.Run)
+		*ids = slices.Delete(*ids, i, i+1)
+	}
+	run.record = record
+	ids := &job.ids[kindOf(record.Status)]
+	i, _ := slices.BinarySearch(*ids, record.Run)
+	*ids = slices.Insert(*ids, i, record.Run)
+}
+
+func (m *Memory) trim(job *memoryJob, kind, keep int) {
+	for len(job.ids[kind]) > keep {
+		delete(m.runs, job.ids[kind][0])
+		job.ids[kind] = job.ids[kind][1:]
+	}
+}
+
+// History implements [Journal].
+func (m *Memory) History(_ context.Context, q Query) ([]Record, error) {
+	m.mu.RLock()
+	var found []Record
+	for _, run := range m.runs {
+		if q.Matches(&run.record) {
+			found = append(found, run.record)
+		}
+	}
+	m.mu.RUnlock()
+	slices.SortFunc(found, func(a, b Record) int { return cmp.Compare(b.Run, a.Run) })
+	if q.Limit > 0 {
+		found = found[:min(q.Limit, len(found))]
+	}
+	return found, nil
+}
+
+// Log implements [Journal].
+func (m *Memory) Log(_ context.Context, id int64, skip int) ([]Line, error) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	run := m.runs[id]
+	if run == nil || skip >= len(run.log) {
+		return nil, nil
+	}
+	return slices.Clone(run.log[skip:]), nil
+}

@@ -1,0 +1,109 @@
+package journal
+
+import (
+	"encoding/json"
+	"log/slog"
+	"time"
+)
+
+// Status says how a run ended, or why a slot had none.
+type Status string
+
+// The statuses of a record.
+const (
+	Running     Status = "running"
+	OK          Status = "ok"
+	Failed      Status = "failed"
+	Timeout     Status = "timeout"
+	OutOfMemory Status = "out_of_memory"
+	Canceled    Status = "canceled"
+	Skipped     Status = "skipped" // the job was still running or waiting
+	Missed      Status = "missed"  // too late, or passed over in catching up
+	Lost        Status = "lost"    // the process died, or stopped without waiting
+)
+
+// Statuses lists every status.
+func Statuses() []Status {
+	return []Status{Running, OK, Failed, Timeout, OutOfMemory, Canceled, Skipped, Missed, Lost}
+}
+
+// Failure reports whether a run that ended so may be retried.
+func (s Status) Failure() bool {
+	return s == Failed || s == Timeout || s == OutOfMemory || s == Lost
+}
+
+// Cause says why a run was wanted. A retry keeps the cause of the first attempt.
+type Cause string
+
+// The causes of a run.
+const (
+	Schedule Cause = "schedule"
+	CatchUp  Cause = "catch_up"
+	Manual   Cause = "manual"
+	After    Cause = "after"
+	Wake     Cause = "wake"
+	Start    Cause = "start"
+)
+
+// Record tells of one run, or of a row of consecutive slots that had none.
+type Record struct {
+	Run        int64 // never reused
+	Job        string
+	Due        time.Time
+	Started    time.Time // zero if nothing ran
+	Duration   time.Duration
+	Status     Status
+	ExitCode   int
+	Attempt    int // from 1
+	Cause      Cause
+	PeakMemory int64
+	Error      string
+	Count      int64     // the slots in a row; 0 for a run
+	LastDue    time.Time // the last slot in a row
+}
+
+type recordJSON struct {
+	Run        int64     `json:"run,string"`
+	Job        string    `json:"job"`
+	Due        time.Time `json:"due"`
+	Started    time.Time `json:"started,omitzero"`
+	DurationMS float64   `json:"duration_ms"`
+	Status     Status    `json:"status"`
+	ExitCode   int       `json:"exit_code"`
+	Attempt    int       `json:"attempt"`
+	Cause      Cause     `json:"cause"`
+	PeakMemory int64     `json:"peak_memory"`
+	Error      string    `json:"error"`
+	Count      int64     `json:"count,omitzero"`
+	LastDue    time.Time `json:"last_due,omitzero"`
+}
+
+// Milliseconds returns the duration as JSON gives it, to the microsecond.
+func (r Record) Milliseconds() float64 { return float64(r.Duration.Microseconds()) / 1000 }
+
+// MarshalJSON writes the form that scripts read, with times in UTC.
+func (r Record) MarshalJSON() ([]byte, error) {
+	return json.Marshal(recordJSON{
+		r.Run, r.Job, r.Due.UTC(), r.Started.UTC(), r.Milliseconds(), r.Status, r.ExitCode,
+		r.Attempt, r.Cause, r.PeakMemory, r.Error, r.Count, r.LastDue.UTC(),
+	})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	var j recordJSON
+	err := json.Unmarshal(data, &j)
+	*r = Record{
+		j.Run, j.Job, j.Due, j.Started, time.Duration(j.DurationMS*1000+0.5) * time.Microsecond, j.Status, j.ExitCode,
+		j.Attempt, j.Cause, j.PeakMemory, j.Error, j.Count, j.LastDue,
+	}
+	return err
+}
+
+// Line is one line of a run's log.
+type Line struct {
+	Time   time.Time
+	Stream string // "stdout", "stderr" or "log"
+	Level  slog.Level
+	Text   string
+}

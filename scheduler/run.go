@@ -1,0 +1,79 @@
+package scheduler
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// Executor does a job's work. Execute is called on a goroutine of its own, and
+// should return soon after ctx ends. A panic fails that run alone.
+type Executor interface {
+	Execute(ctx context.Context, run *Run) Result
+}
+
+// Run is one attempt at a job.
+type Run struct {
+	ID      int64
+	Job     string
+	Due     time.Time // a retry keeps it
+	Attempt int       // from 1
+	Cause   journal.Cause
+
+	mu     sync.Mutex
+	lines  []journal.Line // not yet handed to the journal
+	logged int            // the lines before those
+}
+
+// Log adds a line to the log that is kept with the run's record. It does not block.
+func (r *Run) Log(line journal.Line) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lines = append(r.lines, line)
+}
+
+// drain appends the lines that were logged since it was last called.
+func (r *Run) drain(logs []journal.Output) []journal.Output {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.lines) == 0 {
+		return logs
+	}
+	logs = append(logs, journal.Output{Run: r.ID, Skip: r.logged, Lines: r.lines})
+	r.logged, r.lines = r.logged+len(r.lines), nil
+	return logs
+}
+
+// Result says how a run ended.
+type Result struct {
+	// Status defaults to failed if there is an Err, and to ok if there is none.
+	Status     journal.Status
+	Err        error
+	ExitCode   int
+	PeakMemory int64
+	// Wake asks for one more run at that time. It counts only if this run is ok,
+	// and then replaces any earlier request.
+	Wake time.Time
+}
+
+// Func makes a plain function an [Executor]. It finds its run with [RunFrom].
+type Func func(ctx context.Context) error
+
+type runKey struct{}
+
+// Execute implements [Executor].
+func (f Func) Execute(ctx context.Context, run *Run) Result {
+	err := f(context.WithValue(ctx, runKey{}, run))
+	if err != nil && context.Cause(ctx) == errTimeout { //nolint:errorlint // the cause itself, never wrapped
+		return Result{Status: journal.Timeout, Err: err}
+	}
+	return Result{Err: err}
+}
+
+// RunFrom returns the run that a [Func] was called for, or nil outside one.
+func RunFrom(ctx context.Context) *Run {
+	run, _ := ctx.Value(runKey{}).(*Run)
+	return run
+}

@@ -1,0 +1,259 @@
+// Package scheduler runs jobs at the times that their rules give. It knows
+// nothing of WebAssembly: a job is an [Executor], and [Func] makes one of a
+// plain function.
+//
+//	s, err := scheduler.New(scheduler.Options{})
+//	err = s.AddFunc("report", "0 9 * * MON-FRI", sendReport)
+//	s.Start()
+//	defer s.Stop(ctx)
+//
+// A slot is one due time of one job. It is claimed in the journal before it
+// starts, and is claimed once. A slot that does not run gets a record too,
+// which says why: see [Policy]. The default journal ends with the process; with
+// a durable one, a restart carries on where the last process stopped.
+//
+// All methods may be called from any goroutine, also from a job or a listener;
+// but Stop waits for those, so they must not wait for it.
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/wasched/wasched/scheduler/calendar"
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// Options configures a [Scheduler].
+type Options struct {
+	Limits
+	// Journal remembers cursors and records, also of a removed job for 30 days.
+	// Default: one in memory, which forgets a removed job at once.
+	Journal journal.Journal
+	// Listeners hear of each record once it is final and committed, in order, on
+	// one goroutine. If they fall far behind, the scheduler waits for them.
+	Listeners []func(journal.Record)
+	// Logger hears of a failing journal and of clock changes. Default: [slog.Default].
+	Logger *slog.Logger
+	// Now reads the wall clock. Default: [time.Now].
+	Now func() time.Time
+}
+
+// Errors that callers may want to tell apart.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrDisabled = errors.New("disabled")
+	ErrStopped  = errors.New("the scheduler is stopping")
+)
+
+const (
+	linger    = 30 * 24 * time.Hour
+	lastWords = 5 * time.Second // for the final commit, once Stop's context has ended
+)
+
+// Scheduler runs jobs. Make one with [New].
+type Scheduler struct {
+	options Options
+	poked   chan struct{}         // the planner has news for the loop
+	heard   chan []journal.Record // for the listeners
+	done    chan struct{}         // closed once the loop and the listeners have ended
+	start   sync.Once
+
+	impatient context.Context // ends when Stop waits no longer
+	giveUp    context.CancelFunc
+
+	// mu guards what follows. It is never held during a commit or a run.
+	mu      sync.Mutex
+	planner *planner
+	cancels map[*claim]context.CancelCauseFunc // of the runs that have started
+	commits []chan error                       // callers that wait for the next commit
+	failing error                              // why the journal refuses the current batch
+}
+
+// New loads the journal and returns a scheduler that is yet to be started.
+func New(o Options) (*Scheduler, error) {
+	if o.Workers < 0 || o.Memory < 0 {
+		return nil, errors.New("limits may not be negative")
+	}
+	remember := linger
+	if o.Journal == nil {
+		o.Journal, remember = journal.NewMemory(), 0
+	}
+	if o.Logger == nil {
+		o.Logger = slog.Default()
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	snapshot, err := o.Journal.Load(context.Background())
+	if err != nil {
+		return nil, fmt.Errorf("load the journal: %w", err)
+	}
+	s := &Scheduler{
+		options: o, poked: make(chan struct{}, 1), heard: make(chan []journal.Record, 1024),
+		done: make(chan struct{}), cancels: map[*claim]context.CancelCauseFunc{},
+	}
+	s.impatient, s.giveUp = context.WithCancel(context.Background())
+	s.planner = newPlanner(snapshot, o.Limits, remember, s.Now())
+	return s, nil
+}
+
+// Now returns the time that the scheduler goes by.
+func (s *Scheduler) Now() time.Time {
+	// Without its monotonic reading, so that comparisons see the clock jump.
+	return s.options.Now().Round(0)
+}
+
+// Start begins to run jobs. Those that are added by then and whose rule has
+// "@start" run at once.
+func (s *Scheduler) Start() {
+	s.start.Do(func() {
+		go s.loop()
+		go s.tell()
+	})
+}
+
+// Stop starts nothing new, and waits for the runs in progress. If ctx ends
+// first, their contexts end, they are recorded as lost, and Stop returns the
+// context's error. It also reports results that the journal would not take.
+func (s *Scheduler) Stop(ctx context.Context) error {
+	s.mu.Lock()
+	s.planner.stop()
+	s.mu.Unlock()
+	s.Start()
+	s.poke()
+	defer context.AfterFunc(ctx, s.giveUp)()
+	select {
+	case <-s.done:
+	case <-ctx.Done():
+		select {
+		case <-s.done:
+		case <-time.After(lastWords):
+			return fmt.Errorf("the journal or a listener does not answer: %w", ctx.Err())
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failing == nil && len(s.cancels) > 0 {
+		return ctx.Err()
+	}
+	return s.failing
+}
+
+// AddFunc adds a job with default settings and a schedule in the local zone.
+func (s *Scheduler) AddFunc(name, schedule string, f func(ctx context.Context) error) error {
+	rule, err := calendar.Parse(schedule, time.Local)
+	if err != nil {
+		return fmt.Errorf("job %q: %w", name, err)
+	}
+	return s.Add(Job{Name: name, Rule: rule, Executor: Func(f)})
+}
+
+// Add adds a job, or replaces the one of that name. With an unchanged rule it
+// keeps its next time, and a run in progress ends as it began. The jobs in its
+// After must have been added before.
+func (s *Scheduler) Add(job Job) error {
+	if err := job.check(); err != nil {
+		return err
+	}
+	job.After = slices.Clone(job.After)
+	return s.change(func(p *planner) error {
+		faults := CheckChains([]string{job.Name}, func(name string) ([]string, bool) {
+			if name == job.Name {
+				return job.After, true
+			}
+			if e := p.jobs[name]; e != nil && e.present() {
+				return e.job.After, true
+			}
+			return nil, false
+		}, 1)
+		if len(faults) > 0 {
+			return faults[0]
+		}
+		p.set(&job)
+		return nil
+	})
+}
+
+// Remove takes a job away. A run in progress goes on to its end.
+func (s *Scheduler) Remove(name string) error {
+	return s.change(func(p *planner) error {
+		e, err := p.find(name)
+		if err == nil {
+			p.remove(e)
+		}
+		return err
+	})
+}
+
+// Sync replaces all jobs and the limits in one step, or changes nothing.
+func (s *Scheduler) Sync(jobs []Job, limits Limits) error {
+	checked, err := checkJobs(jobs)
+	if err != nil {
+		return err
+	}
+	return s.change(func(p *planner) error {
+		p.limits = limits
+		p.sync(checked)
+		return nil
+	})
+}
+
+// checkJobs returns copies of a whole set of jobs, if it is sound.
+func checkJobs(jobs []Job) ([]*Job, error) {
+	list, names, byName := make([]*Job, len(jobs)), make([]string, len(jobs)), make(map[string]*Job, len(jobs))
+	for i, job := range jobs {
+		if err := job.check(); err != nil {
+			return nil, err
+		}
+		if byName[job.Name] != nil {
+			return nil, fmt.Errorf("two jobs are named %q", job.Name)
+		}
+		job.After = slices.Clone(job.After)
+		list[i], names[i], byName[job.Name] = &job, job.Name, &job
+	}
+	faults := CheckChains(names, func(name string) ([]string, bool) {
+		if job := byName[name]; job != nil {
+			return job.After, true
+		}
+		return nil, false
+	}, 1)
+	if len(faults) > 0 {
+		return nil, faults[0]
+	}
+	return list, nil
+}
+
+// change brings the planner up to the present, and lets f act on it.
+func (s *Scheduler) change(f func(p *planner) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.planner.stopping {
+		return ErrStopped
+	}
+	if s.failing == nil {
+		s.planner.advance(s.Now())
+	}
+	defer s.poke()
+	return f(s.planner)
+}
+
+func (s *Scheduler) poke() {
+	select {
+	case s.poked <- struct{}{}:
+	default:
+	}
+}
+
+func (p *planner) find(name string) (*entry, error) {
+	if e := p.jobs[name]; e != nil && e.present() {
+		return e, nil
+	}
+	return nil, fmt.Errorf("job %q: %w", name, ErrNotFound)
+}
