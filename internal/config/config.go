@@ -20,13 +20,11 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/spell"
 )
 
-const (
-	maxFileSize    = 32 << 20
-	defaultWorkers = 64
-)
+const maxFileSize = 32 << 20
 
 // File is a checked configuration file.
 type File struct {
@@ -41,26 +39,32 @@ type File struct {
 
 // Job returns the job of that name, or an error that suggests a near one.
 func (f *File) Job(name string) (*Job, error) {
-	name = norm.NFC.String(name)
-	if job, ok := f.byName[name]; ok {
+	if job := f.Find(name); job != nil {
 		return job, nil
 	}
-	return nil, &noJobError{f, name}
+	return nil, fmt.Errorf("%s has no job %s%s", f.Path, quote(name), spell.Suggest(name, f.Names()))
 }
 
-// noJobError puts off the search for a near name, which visits every job, until somebody
-// reads the message. A miss therefore costs no more than a hit.
-type noJobError struct {
-	file *File
-	name string
+// Find returns the job of that name, or nil. A nil File has no jobs.
+func (f *File) Find(name string) *Job {
+	if f == nil {
+		return nil
+	}
+	return f.byName[norm.NFC.String(name)]
 }
 
-func (e *noJobError) Error() string {
-	names := make([]string, len(e.file.Jobs))
-	for i, job := range e.file.Jobs {
+// Names returns the jobs' names, in the order of the file.
+func (f *File) Names() []string {
+	names := make([]string, len(f.Jobs))
+	for i, job := range f.Jobs {
 		names[i] = job.Name
 	}
-	return fmt.Sprintf("%s has no job %s%s", e.file.Path, quote(e.name), spell.Suggest(e.name, names))
+	return names
+}
+
+// Limits returns the file's bounds on what runs at once.
+func (f *File) Limits() scheduler.Limits {
+	return scheduler.Limits{Workers: f.Workers}
 }
 
 // Load reads and checks the file at path.

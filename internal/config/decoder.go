@@ -11,6 +11,7 @@ import (
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/spell"
 )
@@ -43,7 +44,7 @@ func newDecoder(doc *document) *decoder {
 }
 
 func (d *decoder) file(dir string) (*File, error) {
-	f := &File{Path: d.doc.path, Dir: dir, Zone: machineZone(), Workers: defaultWorkers}
+	f := &File{Path: d.doc.path, Dir: dir, Zone: machineZone(), Workers: scheduler.DefaultWorkers}
 	for _, key := range fileKeys {
 		if raw, ok := d.doc.root[key.name]; ok {
 			at := toml.Key{key.name}

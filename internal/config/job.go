@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
 )
 
@@ -50,6 +51,11 @@ func NewJob(name string) *Job {
 
 func builtInDefaults(zone *time.Location) Job {
 	return Job{Zone: zone, Timeout: defaultTimeout, Memory: defaultMemory, Enabled: true}
+}
+
+// Plan returns the job as a scheduler sees it.
+func (j *Job) Plan(executor scheduler.Executor) scheduler.Job {
+	return scheduler.Job{Name: j.Name, Rule: j.Rule, Executor: executor, Memory: j.Memory, Disabled: !j.Enabled}
 }
 
 // Equal reports whether j and o have the same values. A reworded schedule is a change,

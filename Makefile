@@ -1,0 +1,58 @@
+# run, build and test need only Go. The other targets install what they need.
+
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)
+PLUGINS := $(patsubst plugins/src/%/main.go,plugins/%.wasm,$(wildcard plugins/src/*/main.go))
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+DEBIAN_PACKAGES := wabt clang lld wasi-libc libclang-rt-dev-wasm32
+
+.PHONY: run build plugins test test-all race lint cross check bench fixtures packages
+
+run: build plugins ## Run the example jobs
+	bin/wasched run
+
+build: ## Build bin/wasched
+	CGO_ENABLED=0 go build -o bin/wasched ./cmd/wasched
+
+plugins: $(PLUGINS) ## Build the example plugins
+
+plugins/%.wasm: plugins/src/%/main.go $(wildcard sdk/go/*.go)
+	GOOS=wasip1 GOARCH=wasm go build -o $@ ./plugins/src/$*
+
+test: ## Run the tests; those that need another program say so, and are skipped
+	go test ./...
+
+test-all: packages ## Install those programs, and allow no skip
+	WASCHED_TEST_ALL=1 go test ./...
+
+# The detector makes the WebAssembly compiler ten times slower, and that is not our code.
+race: ## Run the tests with the race detector
+	go test -race -gcflags='github.com/tetratelabs/wazero/internal/engine/...=-race=false' ./...
+
+lint: $(GOLANGCI) ## Run the type checker and the linter
+	go vet ./...
+	$(GOLANGCI) run ./...
+	cd internal/bench && go vet ./... && ../../$(GOLANGCI) run ./...
+
+cross: ## Compile for the other supported systems
+	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/wasched
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/wasched
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/wasched
+
+check: test-all race lint cross ## All that CI checks
+
+bench: packages ## Measure against the peers; PARTS="start compute" picks some
+	go -C internal/bench run . $(PARTS)
+
+fixtures: packages ## Rebuild the committed .wasm files from their .wat
+	git ls-files '*.wat' | while read -r wat; do \
+		wat2wasm --enable-tail-call --no-check --debug-names "$$wat" -o "$${wat%.wat}.wasm" || exit; \
+	done
+
+packages:
+	@dpkg -s $(DEBIAN_PACKAGES) >/dev/null 2>&1 || { \
+		$(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(DEBIAN_PACKAGES); }
+
+$(GOLANGCI):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	mv bin/golangci-lint $@

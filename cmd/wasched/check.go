@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/spell"
+)
+
+// finding is a line of `check --json`: one for each job, or for each fault of a
+// file that cannot be read.
+type finding struct {
+	OK       bool      `json:"ok"`
+	Job      string    `json:"job,omitempty"`
+	Schedule string    `json:"schedule,omitempty"`
+	Plugin   string    `json:"plugin,omitempty"`
+	Next     time.Time `json:"next,omitzero"`
+	Error    string    `json:"error,omitempty"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Validate the file and every plugin that it names",
+		Example: `  wasched check
+  wasched check --config deploy/schedules.toml --json`,
+		Args:              needs("no argument (name a file with --config)", 0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		file, err := a.load()
+		var findings []finding
+		if err == nil {
+			findings, err = check(cmd.Context(), a.project(), file)
+		} else {
+			for line := range strings.Lines(err.Error()) {
+				findings = append(findings, finding{Error: strings.TrimSpace(line)})
+			}
+		}
+		switch {
+		case *asJSON:
+			return errors.Join(printJSON(os.Stdout, findings...), err)
+		case err != nil:
+			return err
+		}
+		return printChecked(file, findings)
+	}
+	return cmd
+}
+
+// check loads the plugins. Its error has each fault once, however many jobs share it.
+func check(ctx context.Context, p project.Project, file *config.File) ([]finding, error) {
+	rt := p.Runtime()
+	defer rt.Close()
+	plugins := p.Shelf(rt)
+	defer plugins.Close()
+	needed, _ := project.PluginNames(file)
+	plugins.Sync(ctx, needed)
+
+	var faults []error
+	findings, told, now := make([]finding, len(file.Jobs)), map[string]bool{}, time.Now()
+	for i, job := range file.Jobs {
+		findings[i] = finding{OK: true, Job: job.Name, Schedule: job.Rule.String(), Plugin: job.Plugin}
+		if !job.Enabled {
+			continue
+		}
+		findings[i].Next = job.Rule.Next(now)
+		if err := checkJob(p, plugins, job); err != nil {
+			findings[i].OK, findings[i].Error = false, err.Error()
+			if !told[err.Error()] {
+				told[err.Error()] = true
+				faults = append(faults, err)
+			}
+		}
+	}
+	const most = 20
+	if len(faults) > most {
+		faults = append(faults[:most], fmt.Errorf("and %d more", len(faults)-most))
+	}
+	return findings, errors.Join(faults...)
+}
+
+func checkJob(p project.Project, plugins *shelf.Shelf, job *config.Job) error {
+	plugin, err := plugins.Acquire(job.Plugin)
+	if err != nil {
+		return err
+	}
+	defer plugin.Release()
+	if err := plugin.CheckMemory(job.Memory); err != nil {
+		return fmt.Errorf("%s: job %q: %w", filepath.Join(p.Plugins, job.Plugin), job.Name, err)
+	}
+	return nil
+}
+
+func printChecked(file *config.File, findings []finding) error {
+	rows, now := [][]string{{"JOB", "SCHEDULE", "NEXT", "PLUGIN"}}, time.Now()
+	for i, f := range findings {
+		next := relative(f.Next, now)
+		if !file.Jobs[i].Enabled {
+			next = "disabled"
+		}
+		rows = append(rows, []string{f.Job, f.Schedule, next, f.Plugin})
+	}
+	if len(findings) > 0 {
+		if err := printTable(os.Stdout, rows); err != nil {
+			return err
+		}
+	}
+	_, err := fmt.Printf("%s is ok: %s\n", file.Path, spell.Count(len(findings), "job"))
+	return err
+}

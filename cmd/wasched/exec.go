@@ -1,0 +1,199 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/runtime"
+	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/spell"
+)
+
+// The exit statuses of a run that did not exit by itself, as timeout(1), Docker
+// and the shells have them.
+const (
+	exitTimeout     = 124
+	exitRefused     = 125
+	exitCanceled    = 130
+	exitTrap        = 134
+	exitOutOfMemory = 137
+)
+
+type execFlags struct {
+	timeout time.Duration
+	memory  int64
+	env     []string
+	due     string
+}
+
+func (a *app) execCommand() *cobra.Command {
+	var f execFlags
+	cmd := &cobra.Command{
+		Use:   "exec JOB|FILE.wasm [-- ARGS]",
+		Short: "Run one job or plugin now, with no daemon",
+		Long: `Run a job or a plugin once, in the foreground, with its budgets and grants.
+Nothing is recorded. Arguments after -- replace the job's.
+
+The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
+125 refused, 130 interrupted, 134 trap, 137 out of memory.`,
+		Example: `  wasched exec hello
+  wasched exec report --due "2027-06-01 09:00" --env DRY_RUN=1
+  wasched exec ./tool.wasm --timeout 5s --memory 32MiB -- --verbose`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+				args = args[:dash]
+			}
+			return needs("one job or .wasm file, and the plugin's arguments after --", 1, 1)(cmd, args)
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+			names, _ := a.completeJobs(cmd, args, prefix)
+			return names, cobra.ShellCompDirectiveDefault
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, job, path, err := a.findJob(args[0])
+			if err != nil {
+				return exitError{code: exitRefused, err: err}
+			}
+			if cmd.ArgsLenAtDash() >= 0 {
+				job.Args = args[1:]
+			}
+			return a.exec(cmd.Context(), file, job, path, f)
+		},
+	}
+	cmd.Flags().Func("timeout", "the time budget, a `duration` (default: the job's, or 1m)", func(text string) (err error) {
+		if f.timeout, err = spell.Duration(text); err == nil && f.timeout == 0 {
+			err = errors.New("it must be more than zero")
+		}
+		return err
+	})
+	cmd.Flags().Func("memory", "the memory budget, a `size` (default: the job's, or 128MiB)", func(text string) (err error) {
+		if f.memory, err = spell.Size(text); err == nil && f.memory == 0 {
+			err = errors.New("it must be more than zero")
+		}
+		return err
+	})
+	cmd.Flags().FuncP("env", "e", "set a variable, as `NAME=value`; may be repeated", func(pair string) error {
+		if strings.Index(pair, "=") < 1 {
+			return errors.New("write NAME=value: nothing is inherited from the host")
+		}
+		f.env = append(f.env, pair)
+		return nil
+	})
+	cmd.Flags().StringVar(&f.due, "due", "", "the `time` that the job takes to be its slot (default now)")
+	return cmd
+}
+
+// findJob returns a copy of the named job, or a job for the named file, and the
+// path of its plugin.
+func (a *app) findJob(name string) (*config.File, config.Job, string, error) {
+	if base := filepath.Base(name); base != name || strings.EqualFold(filepath.Ext(name), ".wasm") {
+		path := name
+		if _, err := os.Stat(path); err != nil && base == name {
+			path = filepath.Join(a.project().Plugins, name)
+		}
+		return nil, *config.NewJob(strings.TrimSuffix(base, filepath.Ext(base))), path, nil
+	}
+	file, err := a.load()
+	if err != nil {
+		return nil, config.Job{}, "", err
+	}
+	job, err := file.Job(name)
+	if err != nil {
+		return nil, config.Job{}, "", err
+	}
+	return file, *job, filepath.Join(a.project().Plugins, job.Plugin), nil
+}
+
+func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path string, f execFlags) error {
+	if f.timeout > 0 {
+		job.Timeout = f.timeout
+	}
+	if f.memory > 0 {
+		job.Memory = f.memory
+	}
+	job.Env = slices.Concat(job.Env, f.env)
+	due, err := timeFlag("due", f.due, job.Zone, time.Now())
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills, should the guest be stuck on our stdout
+	rt := a.project().Runtime()
+	defer rt.Close()
+	plugin, err := loadFile(ctx, rt, path)
+	if err != nil {
+		return exitError{code: exitRefused, err: fmt.Errorf("%s: %w", path, err)}
+	}
+	result := project.Launch{
+		Job: &job, Plugin: plugin, Output: terminal{}, Stdin: os.Stdin,
+		Run:   &scheduler.Run{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual},
+		World: project.World{File: file, Now: time.Now},
+	}.Start(ctx)
+	return runExit(job.Name, journal.Status(result.Status), result.ExitCode, result.Trapped, result.Err)
+}
+
+func loadFile(ctx context.Context, rt *runtime.Runtime, path string) (*runtime.Plugin, error) {
+	wasm, err := shelf.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	plugin, err := rt.Load(ctx, wasm)
+	if err != nil {
+		return nil, err
+	}
+	return plugin, plugin.CheckEntry("")
+}
+
+// runExit turns the end of a run into the end of this program.
+func runExit(job string, status journal.Status, code int, trapped bool, reason error) error {
+	exit := exitError{code: 1, err: fmt.Errorf("%s: %s: %w", job, status, reason), guest: true}
+	switch {
+	case status == journal.OK:
+		return nil
+	case status == journal.Timeout:
+		exit.code = exitTimeout
+	case status == journal.OutOfMemory:
+		exit.code = exitOutOfMemory
+	case status == journal.Canceled:
+		exit.code = exitCanceled
+	case status != journal.Failed:
+	case trapped:
+		exit.code = exitTrap
+	case code == 0:
+		exit.code = exitRefused
+	default:
+		// The guest has spoken for itself. Only a byte is left of its code, and that may not be 0.
+		exit.code, exit.err = max(code&0xff, 1), nil
+	}
+	return exit
+}
+
+// terminal passes a guest's streams on as they are, so that exec works in a pipe.
+type terminal struct{}
+
+func (terminal) Stdout() io.Writer { return os.Stdout }
+func (terminal) Stderr() io.Writer { return os.Stderr }
+
+func (terminal) Log(level slog.Level, text []byte) {
+	for line := range strings.Lines(string(text)) {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", strings.ToLower(level.String()), spell.Printable(strings.TrimRight(line, "\r\n")))
+	}
+}

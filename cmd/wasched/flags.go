@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/scheduler/calendar"
+	"github.com/wasched/wasched/spell"
+)
+
+// durationFlag adds a flag that is spelled as durations are in the file.
+func durationFlag(cmd *cobra.Command, to *time.Duration, name, help string) {
+	cmd.Flags().Func(name, help, func(text string) (err error) {
+		*to, err = spell.Duration(text)
+		return err
+	})
+}
+
+func jsonFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print one JSON object a line")
+}
+
+// choiceFlag adds a flag that takes one of a few words, in any letter case.
+func choiceFlag(cmd *cobra.Command, to *string, name, help string, choices ...string) {
+	cmd.Flags().Func(name, help, func(text string) error {
+		for _, choice := range choices {
+			if strings.EqualFold(text, choice) {
+				*to = choice
+				return nil
+			}
+		}
+		return fmt.Errorf("choose from %s%s", strings.Join(choices, ", "), spell.Suggest(text, choices))
+	})
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// timeFlag reads the value of a flag that holds a time, or returns fallback if
+// it is empty.
+func timeFlag(name, text string, zone *time.Location, fallback time.Time) (time.Time, error) {
+	if text == "" {
+		return fallback, nil
+	}
+	t, err := calendar.ParseTime(text, zone)
+	if err != nil {
+		return t, usage(fmt.Errorf("--%s: %w", name, err))
+	}
+	return t, nil
+}
+
+// needs returns a check of the arguments' number, which says what is missing.
+func needs(what string, least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least {
+			return fmt.Errorf("%s needs %s", cmd.Name(), what)
+		}
+		if most >= 0 && len(args) > most {
+			return fmt.Errorf("%s takes %s; %q is too much", cmd.Name(), what, args[most])
+		}
+		return nil
+	}
+}

@@ -1,0 +1,125 @@
+// Wasched runs scheduled jobs as sandboxed WebAssembly.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/spell"
+)
+
+func main() {
+	// Whatever fails before a command starts is a matter of usage.
+	started := false
+	root := rootCommand()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return
+	}
+	exit := exitError{code: 1, err: err}
+	if !errors.As(err, &exit) && !started {
+		exit.code = exitUsage
+	}
+	if exit.err != nil {
+		printError(exit.err)
+	}
+	if exit.code == exitUsage && exit.err != nil && !exit.guest {
+		fmt.Fprintf(os.Stderr, "See \"%s --help\".\n", cmd.CommandPath())
+	}
+	os.Exit(exit.code)
+}
+
+const exitUsage = 2
+
+// exitError ends the program with a status of its own, and silently if err is nil.
+type exitError struct {
+	code  int
+	err   error
+	guest bool // the code is a run's, whatever it would mean otherwise
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+
+func usage(err error) error { return exitError{code: exitUsage, err: err} }
+
+func printError(err error) {
+	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		fmt.Fprintln(os.Stderr, spell.Printable(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+// app holds the global flags.
+type app struct {
+	config, plugins, state string
+}
+
+func rootCommand() *cobra.Command {
+	a := &app{}
+	root := &cobra.Command{
+		Use:   "wasched",
+		Short: "Run scheduled jobs as sandboxed WebAssembly",
+		Example: `  wasched init                     # a project that works as it is
+  wasched run                      # run its jobs; edits apply at once
+  wasched next "0 9 * * MON-FRI"   # when would this run?`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.config, "config", os.Getenv("WASCHED_CONFIG"), "the `file` of schedules, or $WASCHED_CONFIG (default schedules.toml)")
+	flags.StringVar(&a.plugins, "plugins", os.Getenv("WASCHED_PLUGINS"), "the plugins `folder`, or $WASCHED_PLUGINS (default plugins beside the file)")
+	flags.StringVar(&a.state, "state", os.Getenv("WASCHED_STATE"), "the state `folder`, or $WASCHED_STATE (default .wasched beside the file)")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("Get going", initCommand(), a.runCommand())
+	group("Try things out", a.checkCommand(), a.execCommand(), a.nextCommand())
+	root.AddCommand(precompileCommand())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func (a *app) project() project.Project {
+	p := project.Locate(a.config, a.plugins, a.state)
+	p.Guard = []string{self(), "precompile"}
+	return p
+}
+
+func (a *app) load() (*config.File, error) { return config.Load(a.project().Config) }
+
+// completeJobs offers the names of the file's jobs.
+func (a *app) completeJobs(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	if file, err := a.load(); err == nil {
+		for _, job := range file.Jobs {
+			if strings.HasPrefix(job.Name, prefix) {
+				names = append(names, cobra.CompletionWithDesc(job.Name, job.Rule.String()))
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

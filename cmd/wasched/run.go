@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/daemon"
+	"github.com/wasched/wasched/internal/logging"
+)
+
+type runFlags struct {
+	format, level   string
+	lifetime, grace time.Duration
+}
+
+func (a *app) runCommand() *cobra.Command {
+	f := runFlags{level: "info", lifetime: -1, grace: -1}
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the jobs, in the foreground",
+		Long: `Run the jobs of schedules.toml until stopped. Changes to the file and to the
+plugins apply at once; SIGHUP reads them again too.
+
+Ctrl-C or SIGTERM starts nothing new and lets runs finish within their budgets.
+A second signal cancels them.`,
+		Example: `  wasched run
+  wasched run --log-format json --grace 30s
+  wasched run --for 10s`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("run starts all jobs; to run one now, use \"wasched exec %s\"", args[0])
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context(), f) },
+	}
+	choiceFlag(cmd, &f.format, "log-format", "the `format` of the log: text (default) or json", "text", "json")
+	choiceFlag(cmd, &f.level, "log-level", "the lowest `level` to log: debug, info (default), warn or error", "debug", "info", "warn", "error")
+	durationFlag(cmd, &f.lifetime, "for", "stop by itself this `duration` after it is ready")
+	durationFlag(cmd, &f.grace, "grace", "the `duration` that a stop waits for runs (default: their budgets)")
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, f runFlags) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	options := logging.Options{JSON: f.format == "json", Color: logging.ColorFor(os.Stdout)}
+	if err := options.Level.UnmarshalText([]byte(f.level)); err != nil {
+		return err
+	}
+	signal.Ignore(syscall.SIGPIPE)
+	log := logging.New(pipeWatcher{os.Stdout, stop}, options)
+	defer log.Close(2 * time.Second)
+
+	stops, hangups := make(chan os.Signal, 2), make(chan os.Signal, 1)
+	signal.Notify(stops, os.Interrupt, syscall.SIGTERM)
+	signal.Notify(hangups, syscall.SIGHUP)
+	second := make(chan struct{})
+	go func() {
+		select {
+		case <-stops:
+			stop()
+		case <-ctx.Done():
+		}
+		<-stops
+		close(second)
+		signal.Stop(stops) // a third one kills
+	}()
+
+	d, err := daemon.Start(ctx, daemon.Options{Project: a.project(), Log: log})
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	if f.lifetime >= 0 {
+		time.AfterFunc(f.lifetime, stop)
+	}
+	go func() {
+		for {
+			select {
+			case <-hangups:
+				d.Reload()
+			case <-second:
+				d.Interrupt()
+				return
+			}
+		}
+	}()
+	<-ctx.Done()
+
+	patience, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	if f.grace >= 0 {
+		time.AfterFunc(f.grace, giveUp)
+	}
+	return d.Stop(patience)
+}
+
+// pipeWatcher stops the daemon in good order when its reader is gone for good,
+// where SIGPIPE would end it in the middle of its runs.
+type pipeWatcher struct {
+	out    *os.File
+	closed func()
+}
+
+func (w pipeWatcher) Write(p []byte) (int, error) {
+	n, err := w.out.Write(p)
+	if errors.Is(err, syscall.EPIPE) {
+		w.closed()
+	}
+	return n, err
+}

@@ -1,0 +1,122 @@
+// Package daemon joins the file of schedules, the plugins, the scheduler and the
+// sandbox into the process that `wasched run` is.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/logging"
+	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/internal/watch"
+	"github.com/wasched/wasched/runtime"
+	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/spell"
+)
+
+// Options says what a daemon runs.
+type Options struct {
+	Project project.Project
+	Log     *logging.Log
+}
+
+// Daemon runs a project's jobs, and follows the changes to its files.
+type Daemon struct {
+	options   Options
+	log       *slog.Logger
+	runtime   *runtime.Runtime
+	shelf     *shelf.Shelf
+	scheduler *scheduler.Scheduler
+
+	file    atomic.Pointer[config.File] // the last good one
+	longest atomic.Int64                // the greatest timeout of any job so far
+
+	source   source // belongs to the goroutine that reloads
+	reloads  chan struct{}
+	unwatch  context.CancelFunc
+	watching sync.WaitGroup
+}
+
+// Start loads the project and starts its jobs. It returns once they are ready,
+// or ctx ends; from then on only Stop ends the daemon.
+func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
+	d := &Daemon{options: o, log: o.Log.Logger(), runtime: o.Project.Runtime(), reloads: make(chan struct{}, 1)}
+	d.shelf = o.Project.Shelf(d.runtime)
+	watcher := watch.Start(o.Project.Config, o.Project.Plugins)
+	defer func() {
+		if err != nil {
+			watcher.Close()
+			d.close()
+		}
+	}()
+
+	file, err := d.source.read(o.Project.Config, true)
+	if err != nil {
+		return nil, err
+	}
+	needed, _ := project.PluginNames(file)
+	for _, change := range d.shelf.Sync(ctx, needed) {
+		if change.Err != nil {
+			d.log.Error("a plugin cannot be loaded, so its jobs will fail", "plugin", change.Name, "error", change.Err)
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	d.scheduler, err = scheduler.New(scheduler.Options{Logger: d.log, Listeners: []func(journal.Record){d.logRecord}})
+	if err != nil {
+		return nil, err
+	}
+	if err := d.apply(file); err != nil {
+		return nil, err
+	}
+	d.log.Info(fmt.Sprintf("ready: %s from %s", spell.Count(len(file.Jobs), "job"), file.Path), "event", "ready", "jobs", len(file.Jobs))
+	d.hint()
+	d.scheduler.Start()
+
+	ctx, d.unwatch = context.WithCancel(context.Background())
+	d.watching.Go(func() {
+		defer watcher.Close()
+		d.follow(ctx, watcher)
+	})
+	return d, nil
+}
+
+// Stop starts nothing new, and waits for the runs in progress until their
+// budgets or ctx end. Those that it does not wait for are recorded as lost.
+func (d *Daemon) Stop(ctx context.Context) error {
+	d.unwatch()
+	running := 0
+	for _, job := range d.scheduler.Jobs() {
+		running += len(job.Running)
+	}
+	if running > 0 {
+		d.log.Info(fmt.Sprintf("stopping: waiting for %s; signal again to cancel", spell.Count(running, "run")))
+	}
+	// Every run ends by itself, so this deadline is for a disk that hangs.
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(d.longest.Load())+10*time.Second)
+	defer cancel()
+	err := d.scheduler.Stop(ctx)
+	d.watching.Wait()
+	d.close()
+	if err == nil || err == ctx.Err() { //nolint:errorlint // only the bare error means that all is on record
+		d.log.Info("stopped")
+		return nil
+	}
+	return err
+}
+
+// Interrupt cancels the runs in progress, so that Stop need not wait for them.
+func (d *Daemon) Interrupt() { d.scheduler.Interrupt() }
+
+func (d *Daemon) close() {
+	d.shelf.Close()
+	_ = d.runtime.Close() // nothing is left to do about memory that will not unmap
+}

@@ -1,0 +1,41 @@
+package daemon
+
+import (
+	"context"
+	"log/slog"
+	"strconv"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// emit logs without slog's look at the call stack, which costs as much as a run.
+func (d *Daemon) emit(level slog.Level, message string, attrs ...slog.Attr) {
+	if handler := d.log.Handler(); handler.Enabled(context.Background(), level) {
+		record := slog.NewRecord(d.scheduler.Now(), level, message, 0)
+		record.AddAttrs(attrs...)
+		_ = handler.Handle(context.Background(), record) // the log drops what it cannot write, and says so
+	}
+}
+
+func (d *Daemon) logRecord(r journal.Record) {
+	level := slog.LevelWarn
+	if r.Status == journal.OK {
+		level = slog.LevelInfo
+	} else if r.Status.Failure() {
+		level = slog.LevelError
+	}
+	attrs := append(make([]slog.Attr, 0, 14),
+		slog.String("event", "run"), slog.String("run", strconv.FormatInt(r.Run, 10)),
+		slog.String("job", r.Job), slog.Time("due", r.Due.UTC()))
+	if !r.Started.IsZero() {
+		attrs = append(attrs, slog.Time("started", r.Started.UTC()))
+	}
+	attrs = append(attrs,
+		slog.Float64("duration_ms", r.Milliseconds()), slog.String("status", string(r.Status)),
+		slog.Int("exit_code", r.ExitCode), slog.Int("attempt", r.Attempt), slog.String("cause", string(r.Cause)),
+		slog.Int64("peak_memory", r.PeakMemory), slog.String("error", r.Error))
+	if r.Count > 0 {
+		attrs = append(attrs, slog.Int64("count", r.Count), slog.Time("last_due", r.LastDue.UTC()))
+	}
+	d.emit(level, r.Job+" "+string(r.Status), attrs...)
+}
