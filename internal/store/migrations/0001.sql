@@ -1,0 +1,29 @@
+-- Format 1. The package comment describes the blobs.
+
+CREATE TABLE meta (
+    last_run INTEGER NOT NULL,
+    folds    INTEGER NOT NULL -- tells a reader that the tail it knows is gone
+) STRICT;
+INSERT INTO meta VALUES (0, 0);
+
+CREATE TABLE tail (seq INTEGER PRIMARY KEY, edits BLOB NOT NULL) STRICT;
+
+CREATE TABLE jobs (job TEXT PRIMARY KEY, state BLOB NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE blocks (block INTEGER PRIMARY KEY, runs BLOB NOT NULL) STRICT;
+
+CREATE TABLE status_blocks (
+    status TEXT NOT NULL,
+    block  INTEGER NOT NULL,
+    PRIMARY KEY (status, block)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE job_runs (
+    span INTEGER NOT NULL,
+    job  TEXT NOT NULL,
+    runs BLOB NOT NULL,
+    PRIMARY KEY (job, span)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE logs (seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, pieces BLOB NOT NULL) STRICT;
+CREATE INDEX logs_by_run ON logs (run);

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// Reasons why a store cannot be used. Test for them with [errors.Is].
+var (
+	ErrInUse    = errors.New("in use by another wasched")
+	ErrNewer    = errors.New("written by a newer wasched")
+	ErrCorrupt  = errors.New("the database is corrupt")
+	ErrReadOnly = errors.New("opened only for reading")
+)
+
+// Store is a [journal.Journal] in a state folder. It is safe for concurrent use.
+type Store struct {
+	path string
+	lock *flock.Flock // nil for a reader
+
+	// Only Close holds both. It sets writer and reader to nil.
+	writing sync.Mutex
+	writer  *writer
+	reading sync.Mutex
+	reader  *reader
+}
+
+var _ journal.Journal = (*Store)(nil)
+
+// Load implements [journal.Journal].
+func (s *Store) Load(ctx context.Context) (snapshot journal.Snapshot, err error) {
+	err = s.read(ctx, func(r *reader) error {
+		snapshot, err = r.load(ctx)
+		return err
+	})
+	return snapshot, err
+}
+
+// History implements [journal.Journal].
+func (s *Store) History(ctx context.Context, q journal.Query) (records []journal.Record, err error) {
+	err = s.read(ctx, func(r *reader) error {
+		records, err = r.history(ctx, q)
+		return err
+	})
+	return records, err
+}
+
+// Log implements [journal.Journal].
+func (s *Store) Log(ctx context.Context, run int64, skip int) (lines []journal.Line, err error) {
+	err = s.read(ctx, func(r *reader) error {
+		lines, err = r.log(run)
+		return err
+	})
+	if err != nil || skip >= len(lines) {
+		return nil, err
+	}
+	return lines[max(skip, 0):], nil
+}
+
+func (s *Store) read(ctx context.Context, read func(*reader) error) error {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if s.reader == nil {
+		return s.explain(fs.ErrClosed)
+	}
+	return s.explain(s.reader.view(func() error { return read(s.reader) }))
+}
+
+// Commit implements [journal.Journal]. The batch is on disk when it returns nil.
+func (s *Store) Commit(ctx context.Context, b journal.Batch) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case s.lock == nil:
+		return s.explain(ErrReadOnly)
+	case s.writer == nil:
+		return s.explain(fs.ErrClosed)
+	}
+	return s.explain(s.writer.commit(&b))
+}
+
+// Close waits for calls in progress, and frees the folder. A second call does nothing.
+func (s *Store) Close() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	var err error
+	if s.reader != nil {
+		err = s.reader.conn.close()
+	}
+	if s.writer != nil {
+		err = errors.Join(err, s.writer.conn.close())
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Unlock())
+	}
+	s.reader, s.writer = nil, nil
+	return s.explain(err)
+}
+
+// explain names the database in an error, and says what to do about damage.
+func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if !damaged(err) {
+		return fmt.Errorf("%s: %w", s.path, err)
+	}
+	return fmt.Errorf("%s: %w (%w); restore %s from a backup, or move it away to start again without history, pauses and pending runs",
+		s.path, ErrCorrupt, err, filepath.Dir(s.path))
+}
+
+// damage is a fault that we found in the database, where SQLite raised none.
+type damage string
+
+func (d damage) Error() string { return string(d) }
+
+func damaged(err error) bool {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		primary := e.Code() & 0xff
+		return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB
+	}
+	return errors.As(err, new(damage))
+}

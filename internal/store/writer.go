@@ -1,0 +1,224 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// foldLimit is the longest tail. A longer one makes folds cheaper for each run,
+// but makes each fold, and a process's first read, take longer.
+type foldLimit struct {
+	rows int64
+	size int
+}
+
+var defaultFoldLimit = foldLimit{rows: 1024, size: 4 << 20}
+
+// writer commits batches. All its other fields mirror the database, and are
+// thrown away when a commit fails, since SQLite may or may not have taken it.
+type writer struct {
+	conn  *conn
+	limit foldLimit
+
+	tail    tail
+	jobs    map[string]*retention // nil until start
+	scratch encoder
+	edits   encoder
+}
+
+// Records are kept by kind, so that successes never push failures out.
+const (
+	kindOK = iota
+	kindOther
+	kindRunning
+	kinds
+)
+
+func kindOf(s journal.Status) int {
+	switch s {
+	case journal.OK:
+		return kindOK
+	case journal.Running:
+		return kindRunning
+	}
+	return kindOther
+}
+
+// retention is what it takes to trim a job's records without reading them.
+type retention struct {
+	keep int
+	// runs holds ascending ids. It is read when first needed, and until then the
+	// tail has no edit of the job's runs.
+	runs *[kinds][]int64
+}
+
+func (w *writer) commit(b *journal.Batch) error {
+	err := w.conn.transact(beginWrite, func() error {
+		if w.jobs == nil {
+			if err := w.start(); err != nil {
+				return err
+			}
+		}
+		if err := w.translate(b); err != nil {
+			return err
+		}
+		edits := slices.Clone([]byte(w.edits))
+		if err := w.tail.add(edits); err != nil {
+			return err
+		}
+		if w.tail.rows > w.limit.rows || w.tail.size > w.limit.size {
+			w.edits = nil // one huge batch must not hold its memory for ever
+			return fold(w.conn, &w.tail)
+		}
+		return w.conn.exec(`INSERT INTO tail VALUES (?, ?)`, w.tail.rows, edits)
+	})
+	if err != nil {
+		w.tail, w.jobs = tail{}, nil
+	}
+	return err
+}
+
+// start folds the tail that was left, and learns which jobs there are.
+func (w *writer) start() error {
+	if err := w.tail.catchUp(w.conn); err != nil {
+		return err
+	}
+	if err := fold(w.conn, &w.tail); err != nil {
+		return err
+	}
+	w.jobs = map[string]*retention{}
+	var job string
+	var state []byte
+	for err := range w.conn.rows(`SELECT job, state FROM jobs`, nil, &job, &state) {
+		if err != nil {
+			return err
+		}
+		d := decoder{rest: state}
+		w.jobs[job] = &retention{keep: int(d.int())}
+	}
+	return nil
+}
+
+// translate turns a batch into w.edits, with the drops that retention asks for.
+func (w *writer) translate(b *journal.Batch) error {
+	w.edits = w.edits[:0]
+	for _, job := range b.Forget {
+		runs, err := w.runsOf(job)
+		if err != nil {
+			return err
+		}
+		for kind := range runs {
+			w.trim(&runs[kind], 0)
+		}
+		w.edits.int(editForget)
+		w.edits.text(job)
+		w.jobs[job].keep = 0
+	}
+	w.edits.int(editLastRun)
+	w.edits.int(b.LastRun)
+	for i := range b.Jobs {
+		w.scratch = w.scratch[:0]
+		w.scratch.state(&b.Jobs[i])
+		w.edits.int(editState)
+		w.edits.text(b.Jobs[i].Job)
+		w.edits.bytes(w.scratch)
+	}
+	for i := range b.Records {
+		if err := w.put(&b.Records[i]); err != nil {
+			return err
+		}
+	}
+	for i := range b.Logs {
+		w.scratch = w.scratch[:0]
+		w.scratch.piece(&b.Logs[i])
+		w.edits.int(editPiece)
+		w.edits.int(b.Logs[i].Run)
+		w.edits.bytes(w.scratch)
+	}
+	for i := range b.Jobs {
+		if err := w.retain(&b.Jobs[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) put(r *journal.Record) error {
+	runs, err := w.runsOf(r.Job)
+	if err != nil {
+		return err
+	}
+	for kind, ids := range runs {
+		i, found := len(ids), false
+		if i > 0 && r.Run <= ids[i-1] {
+			i, found = slices.BinarySearch(ids, r.Run)
+		}
+		switch belongs := kind == kindOf(r.Status); {
+		case belongs && !found:
+			runs[kind] = slices.Insert(ids, i, r.Run)
+		case found && !belongs:
+			runs[kind] = slices.Delete(ids, i, i+1)
+		}
+	}
+	w.scratch = w.scratch[:0]
+	w.scratch.record(r)
+	w.edits.int(editRecord)
+	w.edits.int(r.Run)
+	w.edits.bytes(w.scratch)
+	return nil
+}
+
+func (w *writer) retain(state *journal.JobState) error {
+	job := w.job(state.Job)
+	if state.Keep < job.keep {
+		if _, err := w.runsOf(state.Job); err != nil {
+			return err
+		}
+	}
+	job.keep = state.Keep
+	if job.runs != nil { // else it has no more records, and no less room, than when last trimmed
+		w.trim(&job.runs[kindOK], job.keep)
+		w.trim(&job.runs[kindOther], job.keep)
+	}
+	return nil
+}
+
+func (w *writer) trim(ids *[]int64, keep int) {
+	for ; len(*ids) > keep; *ids = (*ids)[1:] {
+		w.edits.int(editDrop)
+		w.edits.int((*ids)[0])
+	}
+}
+
+func (w *writer) job(name string) *retention {
+	job := w.jobs[name]
+	if job == nil {
+		job = &retention{}
+		w.jobs[name] = job
+	}
+	return job
+}
+
+func (w *writer) runsOf(name string) (*[kinds][]int64, error) {
+	job := w.job(name)
+	if job.runs != nil {
+		return job.runs, nil
+	}
+	job.runs = new([kinds][]int64)
+	var list []byte
+	var items []item
+	for err := range w.conn.rows(`SELECT runs FROM job_runs WHERE job = ? ORDER BY span`, args{name}, &list) {
+		if err == nil {
+			items, err = appendItems(items[:0], list)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, it := range items {
+			ids := &job.runs[kindOf(journal.Status(it.value))]
+			*ids = append(*ids, it.run)
+		}
+	}
+	return job.runs, nil
+}
