@@ -71,7 +71,7 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 	var faults []error
 	findings, told, now := make([]finding, len(file.Jobs)), map[string]bool{}, time.Now()
 	for i, job := range file.Jobs {
-		findings[i] = finding{OK: true, Job: job.Name, Schedule: job.Rule.String(), Plugin: job.Plugin}
+		findings[i] = finding{OK: true, Job: job.Name, Schedule: job.When(), Plugin: job.Plugin}
 		if !job.Enabled {
 			continue
 		}

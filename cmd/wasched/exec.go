@@ -25,16 +25,6 @@ import (
 	"github.com/wasched/wasched/spell"
 )
 
-// The exit statuses of a run that did not exit by itself, as timeout(1), Docker
-// and the shells have them.
-const (
-	exitTimeout     = 124
-	exitRefused     = 125
-	exitCanceled    = 130
-	exitTrap        = 134
-	exitOutOfMemory = 137
-)
-
 type execFlags struct {
 	timeout time.Duration
 	memory  int64
@@ -68,7 +58,7 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file, job, path, err := a.findJob(args[0])
 			if err != nil {
-				return exitError{code: exitRefused, err: err}
+				return exitError{code: project.ExitRefused, err: err}
 			}
 			if cmd.ArgsLenAtDash() >= 0 {
 				job.Args = args[1:]
@@ -140,14 +130,17 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path 
 	defer rt.Close()
 	plugin, err := loadFile(ctx, rt, path)
 	if err != nil {
-		return exitError{code: exitRefused, err: fmt.Errorf("%s: %w", path, err)}
+		return exitError{code: project.ExitRefused, err: fmt.Errorf("%s: %w", path, err)}
 	}
 	result := project.Launch{
 		Job: &job, Plugin: plugin, Output: terminal{}, Stdin: os.Stdin,
 		Run:   &scheduler.Run{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual},
 		World: project.World{File: file, Now: time.Now},
 	}.Start(ctx)
-	return runExit(job.Name, journal.Status(result.Status), result.ExitCode, result.Trapped, result.Err)
+	if errors.As(result.Err, new(project.ExitError)) {
+		result.Err = nil // the guest has spoken for itself
+	}
+	return runExit(job.Name, result)
 }
 
 func loadFile(ctx context.Context, rt *runtime.Runtime, path string) (*runtime.Plugin, error) {
@@ -163,25 +156,14 @@ func loadFile(ctx context.Context, rt *runtime.Runtime, path string) (*runtime.P
 }
 
 // runExit turns the end of a run into the end of this program.
-func runExit(job string, status journal.Status, code int, trapped bool, reason error) error {
-	exit := exitError{code: 1, err: fmt.Errorf("%s: %s: %w", job, status, reason), guest: true}
-	switch {
-	case status == journal.OK:
+func runExit(job string, result scheduler.Result) error {
+	if result.Status == journal.OK {
 		return nil
-	case status == journal.Timeout:
-		exit.code = exitTimeout
-	case status == journal.OutOfMemory:
-		exit.code = exitOutOfMemory
-	case status == journal.Canceled:
-		exit.code = exitCanceled
-	case status != journal.Failed:
-	case trapped:
-		exit.code = exitTrap
-	case code == 0:
-		exit.code = exitRefused
-	default:
-		// The guest has spoken for itself. Only a byte is left of its code, and that may not be 0.
-		exit.code, exit.err = max(code&0xff, 1), nil
+	}
+	// Only a byte is left of the code, and that may not be 0.
+	exit := exitError{code: max(result.ExitCode&0xff, 1), guest: true}
+	if result.Err != nil {
+		exit.err = fmt.Errorf("%s: %s: %w", job, result.Status, result.Err)
 	}
 	return exit
 }

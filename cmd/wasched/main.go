@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/spell"
@@ -91,6 +92,8 @@ func rootCommand() *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	group("Get going", initCommand(), a.runCommand())
+	group("See what happened", a.listCommand(), a.historyCommand(), a.logsCommand())
+	group("Control the daemon", a.triggerCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())
 	group("Try things out", a.checkCommand(), a.execCommand(), a.nextCommand())
 	root.AddCommand(precompileCommand())
 	return root
@@ -111,13 +114,19 @@ func (a *app) project() project.Project {
 
 func (a *app) load() (*config.File, error) { return config.Load(a.project().Config) }
 
+// service returns the daemon, or what it left behind if it is not running.
+func (a *app) service() *api.Client {
+	p := a.project()
+	return api.NewClient(p.State, api.Offline{Config: p.Config, State: p.State})
+}
+
 // completeJobs offers the names of the file's jobs.
 func (a *app) completeJobs(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	var names []string
 	if file, err := a.load(); err == nil {
 		for _, job := range file.Jobs {
 			if strings.HasPrefix(job.Name, prefix) {
-				names = append(names, cobra.CompletionWithDesc(job.Name, job.Rule.String()))
+				names = append(names, cobra.CompletionWithDesc(job.Name, job.When()))
 			}
 		}
 	}

@@ -28,11 +28,12 @@ const maxFileSize = 32 << 20
 
 // File is a checked configuration file.
 type File struct {
-	Path    string         // as it was given
-	Dir     string         // the absolute folder of the file, where relative paths start
-	Zone    *time.Location // the top level's
-	Workers int            // runs at once
-	Jobs    []*Job         // in the order of the file
+	Path        string         // as it was given
+	Dir         string         // the absolute folder of the file, where relative paths start
+	Zone        *time.Location // the top level's
+	Workers     int            // runs at once
+	TotalMemory int64          // the sum of their budgets
+	Jobs        []*Job         // in the order of the file
 
 	byName map[string]*Job
 }
@@ -64,7 +65,7 @@ func (f *File) Names() []string {
 
 // Limits returns the file's bounds on what runs at once.
 func (f *File) Limits() scheduler.Limits {
-	return scheduler.Limits{Workers: f.Workers}
+	return scheduler.Limits{Workers: f.Workers, Memory: f.TotalMemory}
 }
 
 // Load reads and checks the file at path.

@@ -14,6 +14,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/wasched/wasched/scheduler"
 )
 
 func mustParse(t testing.TB, text string) *File {
@@ -39,13 +41,15 @@ func names(f *File) []string {
 	return all
 }
 
+var usualPolicy = scheduler.Policy{RetryDelay: 5 * time.Second, MinWake: 10 * time.Second, Keep: 200}
+
 func TestSmallestFile(t *testing.T) {
 	f := mustParse(t, "[jobs.hello]\nschedule = \"manual\"\n")
-	if f.Workers != 64 || f.Zone != machineZone() {
+	if f.Workers != 64 || f.TotalMemory != halfOfMemory() || f.Zone != machineZone() {
 		t.Errorf("workers %d, zone %v", f.Workers, f.Zone)
 	}
 	job := f.Jobs[0]
-	want := &Job{Name: "hello", Rule: job.Rule, Zone: machineZone(), Plugin: "hello.wasm", Timeout: time.Minute, Memory: 128 << 20, Enabled: true}
+	want := &Job{Name: "hello", Rule: job.Rule, Zone: machineZone(), Plugin: "hello.wasm", Timeout: time.Minute, Memory: 128 << 20, Enabled: true, Policy: usualPolicy}
 	if !reflect.DeepEqual(job, want) || !job.Equal(NewJob("hello")) {
 		t.Errorf("got %+v\nwant %+v\nand %+v", job, want, NewJob("hello"))
 	}
@@ -53,6 +57,7 @@ func TestSmallestFile(t *testing.T) {
 
 const everyKey = `timezone = "Asia/Tokyo"
 workers = 3
+total_memory = "1g"
 
 [jobs.report]
 schedule = ["0 2 * * *", "30 14 * * *"]
@@ -67,6 +72,16 @@ timeout = "1d"
 memory = "64 mb"
 enabled = true
 sees = ["back*"]
+tags = ["db", "Billing", "db"]
+description = "For the board"
+overlap = "Queue"
+lock = "db"
+catch_up = "all"
+max_late = "10m"
+jitter = "30s"
+retries = 3
+retry_delay = "1m"
+keep = 1000
 
 [jobs.backup]
 schedule = "@daily"
@@ -80,7 +95,7 @@ env = { A = "default", AB = "kept" }
 
 func TestEveryKeyAndDefaults(t *testing.T) {
 	f := mustParse(t, everyKey)
-	if f.Workers != 3 || f.Zone.String() != "Asia/Tokyo" {
+	if f.Limits() != (scheduler.Limits{Workers: 3, Memory: 1 << 30}) || f.Zone.String() != "Asia/Tokyo" {
 		t.Errorf("workers %d, zone %v", f.Workers, f.Zone)
 	}
 	from := time.Date(2027, 6, 1, 1, 0, 0, 0, time.UTC)
@@ -92,10 +107,15 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 			Name: "report", Plugin: "tool.wasm", Args: []string{"-v", "3", "true", "3.10", "é"},
 			Env: []string{"A=one", "AB=kept", "B=2", "V=1.50"}, Stdin: "first\nsecond",
 			Timeout: 24 * time.Hour, Memory: 64 << 20, Enabled: true, Sees: []string{"back*"},
+			Tags: []string{"Billing", "db"}, Description: "For the board",
+			Policy: scheduler.Policy{
+				Overlap: scheduler.OverlapQueue, Lock: "db", CatchUp: scheduler.CatchUpAll, MaxLate: 10 * time.Minute,
+				Jitter: 30 * time.Second, Retries: 3, RetryDelay: time.Minute, MinWake: 10 * time.Second, Keep: 1000,
+			},
 		}, "Europe/Berlin", "2027-06-01T14:30:00+02:00"},
 		{Job{
 			Name: "backup", Plugin: "backup.wasm", Args: []string{"-q"},
-			Env: []string{"A=default", "AB=kept"}, Timeout: 5 * time.Minute, Memory: 128 << 20,
+			Env: []string{"A=default", "AB=kept"}, Timeout: 5 * time.Minute, Memory: 128 << 20, Policy: usualPolicy,
 		}, "Asia/Tokyo", "2027-06-02T00:00:00+09:00"},
 	} {
 		got := *f.Jobs[i]
@@ -105,6 +125,21 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 		if got.Rule, got.Zone = nil, nil; !reflect.DeepEqual(got, want.job) {
 			t.Errorf("got  %+v\nwant %+v", got, want.job)
 		}
+	}
+}
+
+func TestAJobUndoesADefault(t *testing.T) {
+	f := mustParse(t, `defaults = { jitter = "1m", max_late = "1m", lock = "db", retries = 2 }
+jobs.a = { schedule = "manual", jitter = "0s", max_late = "None", lock = "", retries = 0 }`)
+	if got := f.Jobs[0].Policy; got != usualPolicy {
+		t.Errorf("policy %+v, want %+v", got, usualPolicy)
+	}
+}
+
+func TestAFollowerHasNoRule(t *testing.T) {
+	job := mustParse(t, "jobs.c.after = ['b', 'a']\njobs.b.after = 'a'\njobs.a.schedule = 'manual'").Jobs[0]
+	if plan := job.Plan(nil); plan.Rule != nil || !slices.Equal(plan.After, []string{"a", "b"}) || job.When() != "after a, b" {
+		t.Errorf("%q is planned as %+v", job.When(), plan)
 	}
 }
 
@@ -254,7 +289,7 @@ func TestMaySee(t *testing.T) {
 // A field that Equal forgets would make a reload ignore its key.
 func TestEqualComparesEveryField(t *testing.T) {
 	base, other := NewJob("a"), mustParse(t, everyKey).Jobs[0]
-	other.Enabled = false
+	other.Enabled, other.After = false, []string{"backup"}
 	for field := range reflect.TypeFor[Job]().Fields() {
 		changed := *base
 		reflect.ValueOf(&changed).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(*other).FieldByIndex(field.Index))

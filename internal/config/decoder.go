@@ -44,7 +44,7 @@ func newDecoder(doc *document) *decoder {
 }
 
 func (d *decoder) file(dir string) (*File, error) {
-	f := &File{Path: d.doc.path, Dir: dir, Zone: machineZone(), Workers: scheduler.DefaultWorkers}
+	f := &File{Path: d.doc.path, Dir: dir, Zone: machineZone(), Workers: scheduler.DefaultWorkers, TotalMemory: halfOfMemory()}
 	for _, key := range fileKeys {
 		if raw, ok := d.doc.root[key.name]; ok {
 			at := toml.Key{key.name}
@@ -74,6 +74,7 @@ func (d *decoder) file(dir string) (*File, error) {
 			d.addJob(f, key[1], raw, defaults)
 		}
 	}
+	d.checkChains(f)
 	if err := d.err(); err != nil {
 		return nil, err
 	}

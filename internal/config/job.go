@@ -11,14 +11,12 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
 )
 
 const (
-	defaultTimeout = time.Minute
-	defaultMemory  = 128 << 20
-
 	// maxName, in bytes, leaves NAME.wasm a legal file name everywhere.
 	maxName = 200
 
@@ -38,6 +36,11 @@ type Job struct {
 	Memory  int64 // bytes
 	Enabled bool
 	Sees    []string // patterns: see [Job.MaySee]
+
+	Tags        []string // sorted
+	Description string
+	After       []string // sorted; the Rule is then "manual"
+	scheduler.Policy
 }
 
 // NewJob returns a job that no file describes. It has the built-in defaults, the
@@ -45,17 +48,44 @@ type Job struct {
 func NewJob(name string) *Job {
 	job := builtInDefaults(machineZone())
 	job.Name, job.Plugin = name, name+pluginSuffix
-	job.Rule, _ = calendar.Parse("manual", job.Zone) // a constant that parses
+	job.Rule = manual(job.Zone)
 	return &job
 }
 
+func manual(zone *time.Location) *calendar.Rule {
+	rule, _ := calendar.Parse("manual", zone) // a constant that parses
+	return rule
+}
+
 func builtInDefaults(zone *time.Location) Job {
-	return Job{Zone: zone, Timeout: defaultTimeout, Memory: defaultMemory, Enabled: true}
+	return Job{
+		Zone: zone, Timeout: runtime.DefaultTimeout, Memory: runtime.DefaultMemory, Enabled: true,
+		Policy: scheduler.Policy{RetryDelay: scheduler.DefaultRetryDelay, MinWake: scheduler.DefaultMinWake, Keep: scheduler.DefaultKeep},
+	}
 }
 
 // Plan returns the job as a scheduler sees it.
 func (j *Job) Plan(executor scheduler.Executor) scheduler.Job {
-	return scheduler.Job{Name: j.Name, Rule: j.Rule, Executor: executor, Memory: j.Memory, Disabled: !j.Enabled}
+	job := scheduler.Job{Name: j.Name, Executor: executor, Memory: j.Memory, Disabled: !j.Enabled, After: j.After, Policy: j.Policy}
+	if len(j.After) == 0 {
+		job.Rule = j.Rule
+	}
+	return job
+}
+
+// When returns the job's schedule as it is written, or the jobs that it follows.
+func (j *Job) When() string {
+	if len(j.After) > 0 {
+		return "after " + strings.Join(j.After, ", ")
+	}
+	return j.Rule.String()
+}
+
+// HasTag reports whether the job has one of tags, in any letter case.
+func (j *Job) HasTag(tags []string) bool {
+	return slices.ContainsFunc(j.Tags, func(own string) bool {
+		return slices.ContainsFunc(tags, func(tag string) bool { return strings.EqualFold(own, norm.NFC.String(tag)) })
+	})
 }
 
 // Equal reports whether j and o have the same values. A reworded schedule is a change,
@@ -74,7 +104,11 @@ func (j *Job) Equal(o *Job) bool {
 		j.Timeout == o.Timeout &&
 		j.Memory == o.Memory &&
 		j.Enabled == o.Enabled &&
-		slices.Equal(j.Sees, o.Sees)
+		slices.Equal(j.Sees, o.Sees) &&
+		slices.Equal(j.Tags, o.Tags) &&
+		j.Description == o.Description &&
+		slices.Equal(j.After, o.After) &&
+		j.Policy == o.Policy
 }
 
 // MaySee reports whether j's schedule queries may read the named job: j itself, or one

@@ -24,6 +24,7 @@ type key[T any] struct {
 var fileKeys = []key[File]{
 	{name: "timezone", alias: []string{"tz", "zone"}, set: func(f *File, v value) error { return v.zone(&f.Zone) }},
 	{name: "workers", alias: []string{"concurrency"}, set: func(f *File, v value) error { return v.count(&f.Workers, 1, maxWorkers) }},
+	{name: "total_memory", set: setTotalMemory},
 }
 
 // jobKeys are the keys of a job. They are set in this order, so a row may rely on those above.
@@ -38,6 +39,17 @@ var jobKeys = []key[Job]{
 	{name: "memory", alias: []string{"mem", "memory_limit", "max_memory"}, set: setMemory},
 	{name: "enabled", alias: []string{"disabled", "active"}, set: func(j *Job, v value) error { return v.boolean(&j.Enabled) }},
 	{name: "sees", perJob: true, set: setSees},
+	{name: "tags", alias: []string{"labels"}, set: func(j *Job, v value) error { return v.names(&j.Tags) }},
+	{name: "description", alias: []string{"comment", "desc"}, set: func(j *Job, v value) error { return v.text(&j.Description) }},
+	{name: "after", alias: []string{"depends", "depends_on", "needs", "requires"}, perJob: true, set: setAfter},
+	{name: "overlap", alias: []string{"concurrency_policy"}, set: func(j *Job, v value) error { return choice(v, &j.Overlap, overlapWords) }},
+	{name: "lock", alias: []string{"mutex"}, set: func(j *Job, v value) error { return v.text(&j.Lock) }},
+	{name: "catch_up", alias: []string{"persistent", "misfire"}, set: func(j *Job, v value) error { return choice(v, &j.CatchUp, catchUpWords) }},
+	{name: "max_late", set: setMaxLate},
+	{name: "jitter", alias: []string{"splay"}, set: func(j *Job, v value) error { return v.optionalDuration(&j.Jitter) }},
+	{name: "retries", alias: []string{"retry", "max_retries"}, set: func(j *Job, v value) error { return v.count(&j.Retries, 0, maxRetries) }},
+	{name: "retry_delay", alias: []string{"backoff"}, set: func(j *Job, v value) error { return v.delay(&j.RetryDelay) }},
+	{name: "keep", alias: []string{"history", "retention"}, set: func(j *Job, v value) error { return v.count(&j.Keep, 1, maxKeep) }},
 }
 
 const (

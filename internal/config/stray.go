@@ -98,11 +98,11 @@ func notAJob(name string, raw any) error {
 // triesToSchedule reports whether a job has a schedule, or a stray key that was meant as
 // one. That key gets its own error, and one mistake should not get two.
 func triesToSchedule(entries table) bool {
-	if entries["schedule"] != nil {
+	if entries["schedule"] != nil || entries["after"] != nil {
 		return true
 	}
 	for name, raw := range entries {
-		if inner, _ := raw.(table); inner["schedule"] != nil || likelyKey(jobKeys, name) == "schedule" {
+		if inner, _ := raw.(table); inner["schedule"] != nil || slices.Contains([]string{"schedule", "after"}, likelyKey(jobKeys, name)) {
 			return true
 		}
 	}

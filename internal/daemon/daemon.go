@@ -10,10 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/internal/store"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
@@ -33,7 +35,9 @@ type Daemon struct {
 	log       *slog.Logger
 	runtime   *runtime.Runtime
 	shelf     *shelf.Shelf
+	store     *store.Store
 	scheduler *scheduler.Scheduler
+	control   *api.Server
 
 	file    atomic.Pointer[config.File] // the last good one
 	longest atomic.Int64                // the greatest timeout of any job so far
@@ -61,6 +65,9 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.store, err = store.Open(o.Project.State); err != nil {
+		return nil, err
+	}
 	needed, _ := project.PluginNames(file)
 	for _, change := range d.shelf.Sync(ctx, needed) {
 		if change.Err != nil {
@@ -70,11 +77,17 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d.scheduler, err = scheduler.New(scheduler.Options{Logger: d.log, Listeners: []func(journal.Record){d.logRecord}})
+	d.scheduler, err = scheduler.New(scheduler.Options{
+		Journal: d.store, Logger: d.log, Listeners: []func(journal.Record){d.logRecord},
+	})
 	if err != nil {
 		return nil, err
 	}
 	if err := d.apply(file); err != nil {
+		return nil, err
+	}
+	service := api.Local{File: d.file.Load, Scheduler: d.scheduler}
+	if d.control, err = api.ServeSocket(o.Project.State, api.Handler(service), d.log); err != nil {
 		return nil, err
 	}
 	d.log.Info(fmt.Sprintf("ready: %s from %s", spell.Count(len(file.Jobs), "job"), file.Path), "event", "ready", "jobs", len(file.Jobs))
@@ -117,6 +130,14 @@ func (d *Daemon) Stop(ctx context.Context) error {
 func (d *Daemon) Interrupt() { d.scheduler.Interrupt() }
 
 func (d *Daemon) close() {
+	if d.control != nil {
+		d.control.Close()
+	}
+	if d.store != nil {
+		if err := d.store.Close(); err != nil {
+			d.log.Warn("the state was not closed cleanly; what was committed is safe", "error", err)
+		}
+	}
 	d.shelf.Close()
 	_ = d.runtime.Close() // nothing is left to do about memory that will not unmap
 }

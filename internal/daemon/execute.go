@@ -22,7 +22,7 @@ func (e executor) Execute(ctx context.Context, run *scheduler.Run) scheduler.Res
 	d := e.daemon
 	plugin, err := d.shelf.Acquire(e.job.Plugin)
 	if err != nil {
-		return scheduler.Result{Err: err}
+		return project.Refused(err)
 	}
 	defer plugin.Release()
 
@@ -32,11 +32,8 @@ func (e executor) Execute(ctx context.Context, run *scheduler.Run) scheduler.Res
 			slog.String("run", strconv.FormatInt(run.ID, 10)), slog.String("stream", stream))
 	})
 	defer output.Close()
-	result := project.Launch{
+	return project.Launch{
 		Job: e.job, Run: run, Plugin: plugin, Output: output,
 		World: project.World{File: d.file.Load(), Now: d.scheduler.Now, Status: d.scheduler.Job},
 	}.Start(ctx)
-	return scheduler.Result{
-		Status: journal.Status(result.Status), Err: result.Err, ExitCode: result.ExitCode, PeakMemory: result.PeakMemory,
-	}
 }

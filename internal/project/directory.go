@@ -45,7 +45,7 @@ func (d directory) Info(name string) (hostapi.JobInfo, error) {
 			return hostapi.JobInfo{}, hostapi.ErrNotFound
 		}
 	}
-	info := hostapi.JobInfo{Name: job.Name, Schedule: job.Rule.String(), Timezone: job.Zone.String()}
+	info := hostapi.JobInfo{Name: job.Name, Schedule: job.When(), Timezone: job.Zone.String()}
 	if d.Status == nil {
 		if job.Enabled {
 			info.Next = job.Rule.Next(d.Now())

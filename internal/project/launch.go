@@ -31,7 +31,7 @@ type Launch struct {
 }
 
 // Start runs the job to its end.
-func (l Launch) Start(ctx context.Context) runtime.Result {
+func (l Launch) Start(ctx context.Context) scheduler.Result {
 	job := l.Job
 	spec := runtime.Spec{
 		Args: append([]string{job.Name}, job.Args...),
@@ -48,5 +48,5 @@ func (l Launch) Start(ctx context.Context) runtime.Result {
 		spec.Stdin = strings.NewReader(job.Stdin)
 	}
 	host := &hostapi.Host{Job: job.Name, Zone: job.Zone, Log: l.Output, Jobs: directory{job, l.World}}
-	return l.Plugin.Run(hostapi.With(ctx, host), spec)
+	return outcome(l.Plugin.Run(hostapi.With(ctx, host), spec))
 }

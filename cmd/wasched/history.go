@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/spell"
+)
+
+func (a *app) historyCommand() *cobra.Command {
+	var (
+		status string
+		limit  uint
+		tags   []string
+	)
+	cmd := &cobra.Command{
+		Use:   "history [JOB]",
+		Short: "Show what ran, what did not, and why; newest first",
+		Example: `  wasched history
+  wasched history backup --status failed
+  wasched history --limit 0 --json`,
+		Args:              needs("one job at most", 0, 1),
+		ValidArgsFunction: a.completeJobs,
+	}
+	asJSON := jsonFlag(cmd)
+	var statuses []string
+	for _, status := range journal.Statuses() {
+		statuses = append(statuses, string(status))
+	}
+	choiceFlag(cmd, &status, "status", "only the records with this `status`", statuses...)
+	cmd.Flags().UintVarP(&limit, "limit", "n", 20, "how many records at most; 0 for all")
+	a.tagFlag(cmd, &tags)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		q := journal.Query{Status: journal.Status(status), Limit: int(min(limit, 1<<31-1))}
+		records, err := history(cmd.Context(), a.service(), api.Selection{Names: args, Tags: tags}, q)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(os.Stdout, records...)
+		case len(records) == 0:
+			_, err := fmt.Println("no records")
+			return err
+		}
+		return printTable(os.Stdout, recordRows(records, time.Now()))
+	}
+	return cmd
+}
+
+// history merges the records of the selected jobs.
+func history(ctx context.Context, r api.Reader, s api.Selection, q journal.Query) ([]journal.Record, error) {
+	if len(s.Tags) == 0 { // a name may then be that of a job which has left the file
+		q.Job = cmp.Or(s.Names...)
+		return r.History(ctx, q)
+	}
+	jobs, err := r.Jobs(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	var all []journal.Record
+	for _, job := range jobs {
+		q.Job = job.Name
+		records, err := r.History(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, records...)
+	}
+	slices.SortFunc(all, func(a, b journal.Record) int { return cmp.Compare(b.Run, a.Run) })
+	return all[:min(len(all), cmp.Or(q.Limit, len(all)))], nil
+}
+
+func recordRows(records []journal.Record, now time.Time) [][]string {
+	rows := [][]string{{"RUN", "JOB", "DUE", "", "STATUS", "TOOK", "NOTE"}}
+	for _, r := range records {
+		took := "-"
+		if r.Status == journal.Running {
+			took = spell.Roughly(max(0, now.Sub(r.Started)))
+		} else if r.Duration > 0 {
+			took = spell.Roughly(r.Duration)
+		}
+		rows = append(rows, []string{
+			strconv.FormatInt(r.Run, 10), r.Job, r.Due.Local().Format(time.DateTime), relative(r.Due, now), string(r.Status), took, note(r),
+		})
+	}
+	return rows
+}
+
+// note says what is unusual about a record, on one line.
+func note(r journal.Record) string {
+	var parts []string
+	if r.Count > 1 {
+		parts = append(parts, fmt.Sprintf("%d slots to %s", r.Count, r.LastDue.Local().Format(time.DateTime)))
+	}
+	if r.Cause != journal.Schedule && r.Count == 0 {
+		parts = append(parts, string(r.Cause))
+	}
+	if r.Attempt > 1 {
+		parts = append(parts, fmt.Sprintf("attempt %d", r.Attempt))
+	}
+	if reason, _, _ := strings.Cut(r.Error, "\n"); reason != "" {
+		parts = append(parts, reason)
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/api"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	var selection api.Selection
+	cmd := &cobra.Command{
+		Use:     "list [JOB...]",
+		Aliases: []string{"ls"},
+		Short:   "Show each job's schedule, next time and last result",
+		Example: `  wasched list
+  wasched list --tag db --json`,
+		ValidArgsFunction: a.completeJobs,
+	}
+	asJSON := jsonFlag(cmd)
+	a.tagFlag(cmd, &selection.Tags)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		selection.Names = args
+		service := a.service()
+		jobs, err := service.Jobs(cmd.Context(), selection)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(os.Stdout, jobs...)
+		}
+		running, now := service.Running(cmd.Context()), time.Now()
+		rows := [][]string{{"JOB", "SCHEDULE", "NEXT", "LAST", "STATE"}}
+		for _, job := range jobs {
+			last := "-"
+			if job.LastStatus != "" {
+				last = string(job.LastStatus) + ", " + relative(job.LastEnded, now)
+			}
+			rows = append(rows, []string{job.Name, job.Schedule, relative(job.Next, now), last, activity(job, now)})
+		}
+		err = printTable(os.Stdout, rows)
+		if !running {
+			fmt.Fprintln(os.Stderr, "\nNo daemon is running, so nothing starts until \"wasched run\".")
+		}
+		return err
+	}
+	return cmd
+}
+
+// activity says what a job is doing, and what it waits for.
+func activity(job api.Job, now time.Time) string {
+	var parts []string
+	add := func(applies bool, text string) {
+		if applies {
+			parts = append(parts, text)
+		}
+	}
+	add(!job.Enabled, "disabled")
+	add(job.Paused, "paused")
+	add(job.Running == 1, "running")
+	add(job.Running > 1, fmt.Sprintf("%d running", job.Running))
+	if job.Retry.After(now) {
+		add(true, "retry "+relative(job.Retry, now))
+		job.Waiting--
+	}
+	add(job.Waiting > 0, fmt.Sprintf("%d waiting", job.Waiting))
+	add(!job.Wake.IsZero(), "wake "+relative(job.Wake, now))
+	add(len(parts) == 0, "idle")
+	return strings.Join(parts, ", ")
+}
+
+func (a *app) tagFlag(cmd *cobra.Command, to *[]string) {
+	cmd.Flags().StringArrayVarP(to, "tag", "t", nil, "the jobs with this `tag`; may be repeated")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("tag", func(*cobra.Command, []string, string) (tags []string, _ cobra.ShellCompDirective) {
+		if file, err := a.load(); err == nil {
+			for _, job := range file.Jobs {
+				tags = append(tags, job.Tags...)
+			}
+		}
+		return tags, cobra.ShellCompDirectiveNoFileComp
+	}))
+}

@@ -1,0 +1,154 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// ErrNoDaemon means that nothing listens on the control socket.
+var ErrNoDaemon = errors.New("no daemon is running")
+
+// Client is the service of a daemon in another process.
+type Client struct {
+	http    http.Client
+	offline Reader
+}
+
+// NewClient returns a client of the daemon that has the given state folder.
+// While there is none, offline answers what a [Reader] can, unless it is nil.
+func NewClient(state string, offline Reader) *Client {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		conn, err := atSocket(state, func(address string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", address)
+		})
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
+			err = fmt.Errorf("%w with the state folder %s: start one with \"wasched run\"", ErrNoDaemon, state)
+		}
+		return conn, err
+	}
+	// A connection for each request, so that a daemon that has gone shows as gone.
+	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true, ResponseHeaderTimeout: time.Minute}
+	return &Client{http: http.Client{Transport: transport}, offline: offline}
+}
+
+// call makes one request, and decodes its answer.
+func call[T any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (answer T, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://wasched"+Prefix+path+"?"+query.Encode(), bytes.NewReader(body))
+	if err != nil {
+		return answer, err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		if err = errors.Unwrap(err); !errors.Is(err, ErrNoDaemon) { // the URL means nothing to the user
+			err = fmt.Errorf("the daemon does not answer: %w", err)
+		}
+		return answer, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		err = json.NewDecoder(response.Body).Decode(&answer)
+		return answer, err
+	}
+	refusal := &Error{Status: response.StatusCode, Message: "the daemon answered " + response.Status}
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(refusal) // else the status must do
+	return answer, refusal
+}
+
+// get is call for a question. It may be asked twice, so a daemon that stops in
+// mid-answer is seen to be gone.
+func get[T any](ctx context.Context, c *Client, path string, query url.Values, offline func() (T, error)) (T, error) {
+	answer, err := call[T](ctx, c, http.MethodGet, path, query, nil)
+	if err != nil && !errors.As(err, new(*Error)) && !errors.Is(err, ErrNoDaemon) && !errors.Is(err, context.DeadlineExceeded) {
+		time.Sleep(100 * time.Millisecond)
+		answer, err = call[T](ctx, c, http.MethodGet, path, query, nil)
+	}
+	if errors.Is(err, ErrNoDaemon) && c.offline != nil {
+		return offline()
+	}
+	return answer, err
+}
+
+func itoa[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
+
+// Running reports whether a daemon answers.
+func (c *Client) Running(ctx context.Context) bool {
+	_, err := call[[]journal.Record](ctx, c, http.MethodGet, "runs", url.Values{"limit": {"1"}}, nil)
+	return !errors.Is(err, ErrNoDaemon)
+}
+
+// Jobs implements [Reader].
+func (c *Client) Jobs(ctx context.Context, s Selection) ([]Job, error) {
+	return get(ctx, c, "jobs", url.Values{"job": s.Names, "tag": s.Tags}, func() ([]Job, error) { return c.offline.Jobs(ctx, s) })
+}
+
+// History implements [Reader].
+func (c *Client) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	query := url.Values{
+		"job": {q.Job}, "status": {string(q.Status)},
+		"before": {itoa(q.Before)}, "after": {itoa(max(q.After, 0))}, "limit": {itoa(q.Limit)},
+	}
+	return get(ctx, c, "runs", query, func() ([]journal.Record, error) { return c.offline.History(ctx, q) })
+}
+
+// Log implements [Reader].
+func (c *Client) Log(ctx context.Context, run int64, skip int) (log []journal.Line, err error) {
+	lines, err := get(ctx, c, "runs/"+itoa(run)+"/log", url.Values{"skip": {itoa(skip)}}, func() (_ []Line, err error) {
+		log, err = c.offline.Log(ctx, run, skip)
+		return nil, err
+	})
+	for _, line := range lines {
+		log = append(log, line.line())
+	}
+	if err != nil && Status(err) == http.StatusNotFound {
+		return nil, nil
+	}
+	return log, err
+}
+
+// Trigger implements [Service].
+func (c *Client) Trigger(ctx context.Context, job string, due time.Time) (int64, error) {
+	query := url.Values{}
+	if !due.IsZero() {
+		query.Set("due", due.UTC().Format(time.RFC3339Nano))
+	}
+	answer, err := call[triggered](ctx, c, http.MethodPost, "jobs/"+url.PathEscape(job)+"/trigger", query, nil)
+	return answer.Run, err
+}
+
+// SetPaused implements [Service].
+func (c *Client) SetPaused(ctx context.Context, s Selection, paused bool) ([]string, error) {
+	path := "resume"
+	if paused {
+		path = "pause"
+	}
+	body, err := json.Marshal(pauseRequest{s, len(s.Names)+len(s.Tags) == 0})
+	if err != nil {
+		return nil, err
+	}
+	answer, err := call[selected](ctx, c, http.MethodPost, path, nil, body)
+	return answer.Jobs, err
+}
+
+// Cancel implements [Service].
+func (c *Client) Cancel(ctx context.Context, job string) (int, error) {
+	answer, err := call[canceled](ctx, c, http.MethodPost, "jobs/"+url.PathEscape(job)+"/cancel", nil, nil)
+	return answer.Canceled, err
+}
+
+// CancelRun implements [Service].
+func (c *Client) CancelRun(ctx context.Context, run int64) error {
+	_, err := call[canceled](ctx, c, http.MethodPost, "runs/"+itoa(run)+"/cancel", nil, nil)
+	return err
+}

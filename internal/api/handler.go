@@ -1,0 +1,205 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// Prefix starts the path of every endpoint.
+const Prefix = "/api/v1/"
+
+const defaultLimit = 100
+
+// Line is a line of a run's log, as `logs --json` and the API show it.
+type Line struct {
+	Time   time.Time `json:"time"`
+	Stream string    `json:"stream"`
+	Level  string    `json:"level"`
+	Text   string    `json:"msg"`
+}
+
+// LineOf converts a line of the journal.
+func LineOf(l journal.Line) Line {
+	return Line{l.Time.UTC(), l.Stream, strings.ToLower(l.Level.String()), l.Text}
+}
+
+func (l Line) line() journal.Line {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(l.Level)) // it stays info
+	return journal.Line{Time: l.Time, Stream: l.Stream, Level: level, Text: l.Text}
+}
+
+// The answers to commands.
+type (
+	triggered struct {
+		Run int64 `json:"run,string"`
+	}
+	selected struct {
+		Jobs []string `json:"jobs"`
+	}
+	canceled struct {
+		Canceled int `json:"canceled"`
+	}
+)
+
+// pauseRequest must say "all" to mean it: an empty selection may be a slip.
+type pauseRequest struct {
+	Selection
+	All bool `json:"all,omitempty"`
+}
+
+// Handler serves s under [Prefix]. Whoever mounts it decides who may reach it.
+func Handler(s Service) *http.ServeMux {
+	mux, h := http.NewServeMux(), handlers{s}
+	route(mux, "GET jobs", h.jobs)
+	route(mux, "GET jobs/{job}", h.job)
+	route(mux, "POST jobs/{job}/trigger", h.trigger)
+	route(mux, "POST jobs/{job}/cancel", h.cancel)
+	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
+		route(mux, "POST "+verb, h.setPaused(paused))
+		route(mux, "POST jobs/{job}/"+verb, h.setPaused(paused))
+	}
+	route(mux, "GET runs", h.runs)
+	route(mux, "GET runs/{run}", h.run)
+	route(mux, "GET runs/{run}/log", h.log)
+	route(mux, "POST runs/{run}/cancel", h.cancelRun)
+	return mux
+}
+
+// route serves what f returns as JSON.
+func route[T any](mux *http.ServeMux, pattern string, f func(*http.Request) (T, error)) {
+	mux.HandleFunc(strings.Replace(pattern, " ", " "+Prefix, 1), func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, 32<<20)
+		answer, err := f(r)
+		w.Header().Set("Content-Type", "application/json")
+		if err != nil {
+			w.WriteHeader(Status(err))
+			_ = json.NewEncoder(w).Encode(Error{Message: err.Error()}) // only a client that left can fail it
+			return
+		}
+		_ = json.NewEncoder(w).Encode(answer) // likewise
+	})
+}
+
+type handlers struct{ Service }
+
+func (h handlers) jobs(r *http.Request) ([]Job, error) {
+	return h.Jobs(r.Context(), Selection{Names: r.URL.Query()["job"], Tags: r.URL.Query()["tag"]})
+}
+
+func (h handlers) job(r *http.Request) (Job, error) {
+	jobs, err := h.Jobs(r.Context(), Selection{Names: []string{r.PathValue("job")}})
+	if err != nil {
+		return Job{}, err
+	}
+	if len(jobs) == 0 {
+		return Job{}, notFound(errors.New("the job is being reloaded"))
+	}
+	return jobs[0], nil
+}
+
+func (h handlers) trigger(r *http.Request) (answer triggered, err error) {
+	var due time.Time
+	if text := r.FormValue("due"); text != "" {
+		if due, err = time.Parse(time.RFC3339, text); err != nil {
+			return answer, badRequest(fmt.Errorf("due is %q, not a time such as 2027-06-01T09:00:00Z", text))
+		}
+	}
+	answer.Run, err = h.Trigger(r.Context(), r.PathValue("job"), due)
+	return answer, err
+}
+
+func (h handlers) cancel(r *http.Request) (canceled, error) {
+	n, err := h.Cancel(r.Context(), r.PathValue("job"))
+	return canceled{n}, err
+}
+
+func (h handlers) setPaused(paused bool) func(*http.Request) (selected, error) {
+	return func(r *http.Request) (selected, error) {
+		var request pauseRequest
+		if job := r.PathValue("job"); job != "" {
+			request.Names = []string{job}
+		} else if json.NewDecoder(r.Body).Decode(&request) != nil || request.All == (len(request.Names)+len(request.Tags) > 0) {
+			return selected{}, badRequest(errors.New(`send {"jobs": [...], "tags": [...]} or {"all": true}`))
+		}
+		names, err := h.SetPaused(r.Context(), request.Selection, paused)
+		return selected{names}, err
+	}
+}
+
+func (h handlers) runs(r *http.Request) ([]journal.Record, error) {
+	q := journal.Query{Job: r.FormValue("job"), Status: journal.Status(strings.ToLower(r.FormValue("status")))}
+	if q.Status != "" && !slices.Contains(journal.Statuses(), q.Status) {
+		return nil, badRequest(fmt.Errorf("status is %q, not one of %q", q.Status, journal.Statuses()))
+	}
+	limit := int64(defaultLimit)
+	if err := errors.Join(number(r, "before", &q.Before), number(r, "after", &q.After), number(r, "limit", &limit)); err != nil {
+		return nil, err
+	}
+	q.Limit = int(limit)
+	records, err := h.History(r.Context(), q)
+	return append([]journal.Record{}, records...), err
+}
+
+func (h handlers) run(r *http.Request) (*journal.Record, error) {
+	var id int64
+	if err := number(r, "run", &id); err != nil {
+		return nil, err
+	}
+	record, err := Record(r.Context(), h, id)
+	if err == nil && record == nil {
+		err = notFound(fmt.Errorf("run %d has no record", id))
+	}
+	return record, err
+}
+
+func (h handlers) log(r *http.Request) ([]Line, error) {
+	var skip int64
+	if err := number(r, "skip", &skip); err != nil {
+		return nil, err
+	}
+	record, err := h.run(r)
+	if err != nil {
+		return nil, err
+	}
+	log, err := h.Log(r.Context(), record.Run, int(skip))
+	lines := make([]Line, len(log))
+	for i, line := range log {
+		lines[i] = LineOf(line)
+	}
+	return lines, err
+}
+
+func (h handlers) cancelRun(r *http.Request) (canceled, error) {
+	var id int64
+	if err := number(r, "run", &id); err != nil {
+		return canceled{}, err
+	}
+	return canceled{1}, h.CancelRun(r.Context(), id)
+}
+
+// number reads a part of the path or else of the query, if it is there.
+func number(r *http.Request, name string, to *int64) error {
+	text := r.PathValue(name)
+	if text == "" {
+		text = r.URL.Query().Get(name)
+	}
+	if text == "" {
+		return nil
+	}
+	n, err := strconv.ParseUint(text, 10, 62)
+	if err != nil {
+		return badRequest(fmt.Errorf("%s is %q, not a whole number", name, text))
+	}
+	*to = int64(n)
+	return nil
+}

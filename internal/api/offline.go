@@ -1,0 +1,96 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// Offline answers from the files of a project whose daemon is not running. It
+// changes none of them.
+type Offline struct {
+	Config, State string
+}
+
+// read lets f read the journal, which is empty if there has never been a daemon.
+func read[T any](state string, f func(journal.Journal) (T, error)) (result T, err error) {
+	s, err := store.OpenReader(state)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f(journal.NewMemory())
+	}
+	if err != nil {
+		return result, err
+	}
+	defer s.Close()
+	return f(s)
+}
+
+// Jobs gives the next times that a daemon would if it started now.
+func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
+	file, err := config.Load(o.Config)
+	if err != nil {
+		return nil, err
+	}
+	return read(o.State, func(j journal.Journal) ([]Job, error) {
+		// It is never started, so it neither runs nor commits anything.
+		idle, err := scheduler.New(scheduler.Options{Journal: j})
+		if err != nil {
+			return nil, err
+		}
+		jobs := make([]scheduler.Job, len(file.Jobs))
+		for i, job := range file.Jobs {
+			jobs[i] = job.Plan(scheduler.Func(nil))
+		}
+		if err := idle.Sync(jobs, file.Limits()); err != nil {
+			return nil, err
+		}
+		list, err := Local{func() *config.File { return file }, idle}.Jobs(ctx, s)
+		for i := range list {
+			list[i].Waiting = 0 // what would be caught up is not waiting yet
+		}
+		return list, err
+	})
+}
+
+// History shows the runs that the last daemon left unfinished as lost, which is
+// what the next one will record.
+func (o Offline) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	file := func() *config.File {
+		file, _ := config.Load(o.Config) // a broken file does not hide the past
+		return file
+	}
+	return read(o.State, func(j journal.Journal) ([]journal.Record, error) {
+		records, err := history(ctx, j.History, q, file)
+		if err != nil || q.Status == journal.Running {
+			return nil, err
+		}
+		if q.Status == journal.Lost {
+			q.Status = journal.Running
+			unfinished, err := j.History(ctx, q)
+			if err != nil {
+				return nil, err
+			}
+			records = append(records, unfinished...)
+			slices.SortFunc(records, func(a, b journal.Record) int { return cmp.Compare(b.Run, a.Run) })
+			records = records[:min(len(records), cmp.Or(q.Limit, len(records)))]
+		}
+		for i := range records {
+			if records[i].Status == journal.Running {
+				records[i].Status, records[i].Error = journal.Lost, "the process ended during the run"
+			}
+		}
+		return records, nil
+	})
+}
+
+// Log implements [Reader].
+func (o Offline) Log(ctx context.Context, run int64, skip int) ([]journal.Line, error) {
+	return read(o.State, func(j journal.Journal) ([]journal.Line, error) { return j.Log(ctx, run, skip) })
+}

@@ -1,0 +1,150 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/BurntSushi/toml"
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/spell"
+)
+
+// This file reads the keys that become a scheduler's policies.
+
+const (
+	maxRetries = 1_000_000
+	maxKeep    = 100_000_000
+)
+
+// The words of each policy, in the order of its constants.
+var (
+	overlapWords = []string{"skip", "queue", "replace", "allow"}
+	catchUpWords = []string{"once", "all", "none"}
+)
+
+// OverlapWord returns how the file spells the job's overlap policy.
+func (j *Job) OverlapWord() string { return overlapWords[j.Overlap] }
+
+// CatchUpWord returns how the file spells the job's catch-up policy.
+func (j *Job) CatchUpWord() string { return catchUpWords[j.CatchUp] }
+
+// halfOfMemory is the default of total_memory. It is 0, no limit, on a system that does
+// not tell its size.
+var halfOfMemory = sync.OnceValue(func() int64 {
+	size, _ := memlimit.FromSystem()
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		size = min(size, limit)
+	}
+	return int64(size / 2)
+})
+
+func setTotalMemory(f *File, v value) error {
+	size, err := quantity(v, spell.Size, `"2GiB"`)
+	switch {
+	case err != nil:
+		return err
+	case size == 0:
+		return v.errorf(`must be more than zero: write a size such as "2GiB"`)
+	}
+	f.TotalMemory = size
+	return nil
+}
+
+// choice reads one of words as its index.
+func choice[T ~uint8](v value, dst *T, words []string) error {
+	i := slices.Index(words, v.plain())
+	if i < 0 {
+		return v.errorf(`is not one of "%s"%s`, strings.Join(words, `", "`), spell.Suggest(v.plain(), words))
+	}
+	*dst = T(i)
+	return nil
+}
+
+// optionalDuration also reads "0s" and "none", with which a job undoes a default.
+func (v value) optionalDuration(dst *time.Duration) error {
+	if v.plain() == "none" {
+		*dst = 0
+		return nil
+	}
+	d, err := quantity(v, spell.Duration, `"30s"`)
+	if err == nil {
+		*dst = d
+	}
+	return err
+}
+
+// delay reads a wait that may be nothing at all, which to a scheduler would mean its default.
+func (v value) delay(dst *time.Duration) error {
+	err := v.optionalDuration(dst)
+	*dst = cmp.Or(*dst, time.Nanosecond)
+	return err
+}
+
+func setMaxLate(j *Job, v value) error {
+	if v.plain() == "none" {
+		j.MaxLate = 0
+		return nil
+	}
+	return v.duration(&j.MaxLate)
+}
+
+// names reads a list of words, or one, without repeats.
+func (v value) names(dst *[]string) error {
+	var names []string
+	for _, item := range v.items() {
+		var name string
+		if err := item.text(&name); err != nil {
+			return err
+		}
+		if name = strings.TrimSpace(name); name == "" {
+			return item.errorf("is empty: write a name")
+		}
+		names = append(names, norm.NFC.String(name))
+	}
+	slices.Sort(names)
+	*dst = slices.Compact(names)
+	return nil
+}
+
+func setAfter(j *Job, v value) error {
+	if j.Rule != nil {
+		return errors.New("after cannot go with schedule: a job follows either the clock or other jobs, so remove one")
+	}
+	if err := v.names(&j.After); err != nil {
+		return err
+	}
+	if len(j.After) == 0 {
+		return errors.New(`after is an empty list: name a job, or write schedule = "manual"`)
+	}
+	j.Rule = manual(j.Zone)
+	return nil
+}
+
+// checkChains reports the jobs that follow no job, or themselves.
+func (d *decoder) checkChains(f *File) {
+	if len(d.problems) > maxProblems {
+		return // not all jobs have been read
+	}
+	after := func(name string) ([]string, bool) {
+		if job := f.byName[name]; job != nil {
+			return job.After, true
+		}
+		return nil, false
+	}
+	names := f.Names()
+	for _, fault := range scheduler.CheckChains(names, after, maxProblems+1) {
+		err := fmt.Errorf("after: there is no job %s%s", quote(fault.Unknown), spell.Suggest(fault.Unknown, names))
+		if fault.Cycle != nil {
+			err = fmt.Errorf("after: it would wait for itself: %s", shorten(strings.Join(fault.Cycle, " after ")))
+		}
+		d.report(toml.Key{"jobs", fault.Job, "after"}, err)
+	}
+}
