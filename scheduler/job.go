@@ -93,6 +93,13 @@ type Limits struct {
 	Memory int64
 }
 
+func (l Limits) check() error {
+	if l.Workers < 0 || l.Memory < 0 {
+		return fmt.Errorf("limits may not be negative: Workers is %d, Memory is %d", l.Workers, l.Memory)
+	}
+	return nil
+}
+
 func (j *Job) check() error {
 	switch {
 	case j.Name == "":

@@ -18,6 +18,8 @@ const (
 	logDelay = 200 * time.Millisecond
 	// The longest pause between attempts to commit one batch.
 	longestRetry = 2 * time.Second
+	// How many batches the listeners may fall behind.
+	listenerBacklog = 1024
 )
 
 var (
@@ -28,16 +30,17 @@ var (
 // loop drives the planner: plan, commit, act, sleep. All that happens during one
 // commit shares the next.
 func (s *Scheduler) loop() {
-	defer close(s.heard)
+	var unheard []journal.Record
+	defer func() {
+		s.heard <- unheard
+		close(s.heard)
+	}()
 	timer := time.NewTimer(longestSleep)
 	defer timer.Stop()
 	for {
 		s.mu.Lock()
 		p := s.planner
 		p.advance(s.Now())
-		if s.impatient.Err() != nil {
-			p.abandon()
-		}
 		plan, waiting := p.plan(), s.commits
 		s.commits = nil
 		for _, c := range p.running {
@@ -50,8 +53,17 @@ func (s *Scheduler) loop() {
 			return
 		}
 		s.act(plan)
+		if len(s.options.Listeners) > 0 {
+			unheard = append(unheard, plan.final...)
+		}
 		if last {
 			return
+		}
+		if len(unheard) > 0 {
+			if !s.announce(unheard) {
+				continue
+			}
+			unheard = nil
 		}
 
 		sleep := longestSleep
@@ -65,7 +77,6 @@ func (s *Scheduler) loop() {
 		select {
 		case <-timer.C:
 		case <-s.poked:
-		case <-s.impatient.Done():
 		}
 	}
 }
@@ -77,7 +88,7 @@ func (s *Scheduler) commit(batch journal.Batch, waiting []chan error) bool {
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, longestRetry) {
 		var err error
 		if !batch.Empty() {
-			err = s.options.Journal.Commit(context.Background(), batch)
+			err = s.options.Journal.Commit(s.writing, batch)
 		}
 		if err != nil {
 			err = fmt.Errorf("cannot write to the journal: %w", err)
@@ -85,14 +96,9 @@ func (s *Scheduler) commit(batch journal.Batch, waiting []chan error) bool {
 		s.mu.Lock()
 		before := s.failing
 		s.failing = err
-		hopeless := s.planner.stopping && (len(s.cancels) == 0 || s.impatient.Err() != nil)
+		hopeless := s.planner.stopping && len(s.cancels) == 0
 		if err != nil {
 			waiting, s.commits = append(waiting, s.commits...), nil
-			if hopeless {
-				for _, cancel := range s.cancels {
-					cancel(errAbandoned)
-				}
-			}
 		}
 		s.mu.Unlock()
 
@@ -106,6 +112,7 @@ func (s *Scheduler) commit(batch journal.Batch, waiting []chan error) bool {
 		switch {
 		case err == nil && before != nil:
 			s.options.Logger.Info("the journal can be written again; runs resume")
+			s.poke() // for any that the pauses took
 			fallthrough
 		case err == nil:
 			return true
@@ -117,7 +124,7 @@ func (s *Scheduler) commit(batch journal.Batch, waiting []chan error) bool {
 		}
 		select {
 		case <-time.After(pause):
-		case <-s.impatient.Done():
+		case <-s.poked: // perhaps by Stop, or by the last run that it waits for
 		}
 	}
 }
@@ -126,8 +133,14 @@ func (s *Scheduler) commit(batch journal.Batch, waiting []chan error) bool {
 func (s *Scheduler) act(plan plan) {
 	s.mu.Lock()
 	for _, c := range plan.starts {
+		if s.planner.running[c.run.ID] != c {
+			continue // abandoned during the commit
+		}
 		ctx, cancel := context.WithCancelCause(context.Background())
 		s.cancels[c] = cancel
+		if c.canceled != "" {
+			cancel(context.Canceled)
+		}
 		go s.execute(ctx, c)
 	}
 	for _, c := range plan.cancels {
@@ -139,8 +152,29 @@ func (s *Scheduler) act(plan plan) {
 	for _, warning := range plan.warnings {
 		s.options.Logger.Warn(warning)
 	}
-	if len(plan.final) > 0 && len(s.options.Listeners) > 0 {
-		s.heard <- plan.final
+}
+
+// announce waits until the listeners have room for the records. It gives way, and
+// returns false, to Stop and to a command, whose caller may be a listener.
+func (s *Scheduler) announce(records []journal.Record) bool {
+	select {
+	case s.heard <- records:
+		return true
+	default:
+	}
+	for {
+		select {
+		case s.heard <- records:
+			s.poke() // for any that were taken here
+			return true
+		case <-s.poked:
+		}
+		s.mu.Lock()
+		needed := len(s.commits) > 0 || s.planner.stopping
+		s.mu.Unlock()
+		if needed {
+			return false
+		}
 	}
 }
 
@@ -150,7 +184,7 @@ func (s *Scheduler) execute(ctx context.Context, c *claim) {
 	result := Result{Err: errors.New("the job ended its goroutine")} // unless it returns or panics
 	defer func() {
 		if value := recover(); value != nil {
-			result.Err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+			result = Result{Err: fmt.Errorf("panic: %v\n%s", value, debug.Stack())}
 		}
 		took := time.Since(stopwatch)
 		if result.Status == journal.Missed {
@@ -158,8 +192,8 @@ func (s *Scheduler) execute(ctx context.Context, c *claim) {
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.cancels[c](nil)
-		if s.planner.running[c.run.ID] == c { // else it was abandoned, which Stop reports
+		if cancel := s.cancels[c]; cancel != nil { // else it was abandoned
+			cancel(nil)
 			delete(s.cancels, c)
 		}
 		s.planner.end(c, result, span{started, s.Now(), took})
@@ -177,12 +211,18 @@ func (s *Scheduler) execute(ctx context.Context, c *claim) {
 		defer cancel()
 	}
 	result = c.job.Executor.Execute(ctx, &c.run)
+	if result.Err != nil {
+		// Error is the job's code too, so it is called where a panic is caught.
+		result.Err = errors.New(result.Err.Error())
+		if result.Status == "" && errors.Is(context.Cause(ctx), errTimeout) {
+			result.Status = journal.Timeout
+		}
+	}
 }
 
 // tell passes records on to the listeners.
 func (s *Scheduler) tell() {
 	defer close(s.done)
-	defer s.giveUp()
 	for records := range s.heard {
 		for _, record := range records {
 			for _, listener := range s.options.Listeners {

@@ -2,13 +2,11 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/quadheap"
-	"github.com/wasched/wasched/spell"
 )
 
 // planner holds every policy, and has no clock, goroutine, lock or I/O. Its
@@ -20,12 +18,14 @@ type planner struct {
 	linger time.Duration // how long a removed job is remembered
 
 	now      time.Time
+	looked   time.Time // the now of the last advance
 	latest   time.Time // the highest now since cursors were last checked against it
-	started  bool      // the first plan is made
+	started  bool      // see begin
 	stopping bool      // nothing new starts
 
 	jobs      map[string]*entry
 	followers map[string][]*entry   // by the name in their After
+	seats     map[link]int          // where each is among the followers
 	timers    quadheap.Heap[*entry] // by when time alone next changes the job
 	ready     quadheap.Heap[*entry] // jobs that could start, by due time
 	locks     map[string]*lock
@@ -35,8 +35,9 @@ type planner struct {
 	lastRun, seq int64
 	added        uint64
 
-	out     plan
-	changed []*entry
+	out       plan
+	changed   []*entry
+	forgotten map[string]int64 // since the last plan, each with the last run id by then
 }
 
 // plan is what the driver must do: commit the batch, and only then the rest.
@@ -63,7 +64,9 @@ type entry struct {
 	timer  quadheap.Node[*entry]
 	turn   quadheap.Node[*entry] // in planner.ready, or parked at a lock
 	parked *lock
-	wants  string // the lock that it joined the queue with
+	wants  string    // the lock that it joined the queue with
+	since  time.Time // its place in the queue, which it keeps until it starts or leaves
+	awaits int       // the index in After at which chainDue last stopped
 }
 
 // present reports whether the job has been set and not removed since.
@@ -75,9 +78,9 @@ func (e *entry) active() bool { return e.present() && !e.job.Disabled && !e.stat
 // newPlanner carries on from a snapshot. Its jobs lie dormant until they are set.
 func newPlanner(from journal.Snapshot, limits Limits, linger time.Duration, now time.Time) *planner {
 	p := &planner{
-		limits: limits, linger: linger, now: now, latest: now, lastRun: from.LastRun,
-		jobs: map[string]*entry{}, followers: map[string][]*entry{},
-		locks: map[string]*lock{}, running: map[int64]*claim{},
+		limits: limits, linger: linger, now: now, looked: now, latest: now, lastRun: from.LastRun,
+		jobs: map[string]*entry{}, followers: map[string][]*entry{}, seats: map[link]int{},
+		locks: map[string]*lock{}, running: map[int64]*claim{}, forgotten: map[string]int64{},
 	}
 	for _, state := range from.Jobs {
 		p.entry(state.Job).state = state
@@ -104,7 +107,14 @@ func (p *planner) entry(name string) *entry {
 // set adds or replaces a job. One whose rule is unchanged keeps its cursor.
 func (p *planner) set(job *Job) {
 	e := p.entry(job.Name)
-	returning := !e.present()
+	key, returning := job.ruleKey(), !e.present()
+	if !returning && key == e.state.Rule && job.Policy == e.job.Policy && slices.Equal(job.After, e.job.After) {
+		e.job = job // the rest matters only when a run starts
+		return
+	}
+	if key != e.state.Rule {
+		p.retireRule(e)
+	}
 	if returning {
 		p.added++
 		e.order = p.added
@@ -114,16 +124,14 @@ func (p *planner) set(job *Job) {
 	e.state.Left, e.state.Keep = time.Time{}, cmp.Or(job.Keep, DefaultKeep)
 	p.follow(e)
 
-	if key := job.ruleKey(); key != e.state.Rule {
-		// Only the old rule could step through a range.
-		p.drop(e, journal.Missed, "the schedule changed", func(w journal.Waiting) bool { return w.Count > 1 })
-		p.closeRow(e)
+	if key != e.state.Rule {
 		p.seq++
 		e.state.Rule, e.state.StartSeq = key, p.seq
 		e.state.Cursor = later(e.state.Cursor, p.now)
 	}
 	if job.Disabled {
 		p.drop(e, journal.Missed, "the job was disabled", everything)
+		p.closeRow(e)
 		e.state.Wake = time.Time{}
 	}
 	e.state.Waiting = slices.DeleteFunc(e.state.Waiting, func(w journal.Waiting) bool { return w.Attempt > job.Retries+1 })
@@ -132,7 +140,17 @@ func (p *planner) set(job *Job) {
 		p.attend(e, true)
 		p.offer(e, single(p.now, journal.Start))
 	}
-	p.attend(e, returning)
+	p.attend(e, returning || p.away())
+}
+
+// retireRule records the slots that cannot be run without the job's old rule:
+// ranges, and those that are due but not yet taken, as during their jitter.
+func (p *planner) retireRule(e *entry) {
+	p.drop(e, journal.Missed, whyChanged, func(w journal.Waiting) bool { return w.Count > 1 })
+	if e.active() {
+		p.pass(e, e.take(p.now), journal.Missed, whyChanged)
+	}
+	p.closeRow(e)
 }
 
 // remove makes a job dormant. What it runs goes on, and what waits is kept for
@@ -172,75 +190,6 @@ func (p *planner) entries() []*entry {
 	return list
 }
 
-// How far a cursor may be ahead of the clock before the cursor is the one
-// taken to be wrong, and how long a silence means that the process was away.
-const (
-	aheadLimit      = time.Minute
-	aheadLimitFixed = 3 * time.Hour
-	gapLimit        = 5 * time.Second
-)
-
-// advance tells the planner what the clock reads.
-func (p *planner) advance(now time.Time) {
-	gap := now.Sub(p.now) > gapLimit
-	p.now = now
-	if p.latest.Sub(now) > aheadLimit {
-		p.latest = now
-		for _, e := range p.entries() {
-			if e.present() {
-				p.rewind(e)
-				p.refresh(e)
-			}
-		}
-	}
-	p.latest = later(p.latest, now)
-	for micros := now.UnixMicro(); !p.stopping && p.timers.Len() > 0; {
-		e, key := p.timers.Top()
-		if key.At > micros {
-			break
-		}
-		if e.present() {
-			p.attend(e, gap)
-		} else {
-			p.forget(e)
-		}
-	}
-}
-
-// rewind finds the job's next slot, and first undoes what a clock that was far
-// ahead has left behind, so that it silences no job for good.
-func (p *planner) rewind(e *entry) {
-	for i := range e.state.Waiting {
-		if w := &e.state.Waiting[i]; w.Attempt > 1 {
-			w.At = earlier(w.At, p.now.Add(e.job.backoff(w.Attempt)))
-		}
-	}
-	e.next = time.Time{}
-	if e.job.Rule == nil {
-		return
-	}
-	limit := aheadLimit
-	if e.job.Rule.Fixed() {
-		limit = aheadLimitFixed
-	}
-	if ahead := e.state.Cursor.Sub(p.now); ahead > limit {
-		p.out.warnings = append(p.out.warnings, fmt.Sprintf(
-			"job %q: the clock went back by at least %s; its schedule starts again from now", e.job.Name, spell.Roughly(ahead)))
-		p.closeRow(e)
-		e.state.Cursor = p.now
-	}
-	e.next = e.job.Rule.Next(e.state.Cursor)
-}
-
-func (p *planner) forget(e *entry) {
-	p.timers.Remove(&e.timer)
-	delete(p.jobs, e.state.Job)
-	e.changed = false
-	gone := func(r journal.Record) bool { return r.Job == e.state.Job }
-	p.out.batch.Records = slices.DeleteFunc(p.out.batch.Records, gone)
-	p.out.batch.Forget = append(p.out.batch.Forget, e.state.Job)
-}
-
 // refresh puts a job that changed in its places: among the timers, in the
 // queue for a worker, in the next batch, and in the eyes of its followers.
 func (p *planner) refresh(e *entry) {
@@ -267,43 +216,13 @@ func (p *planner) place(e *entry) {
 	}
 }
 
-// nextChange returns when the passing of time alone next concerns the job.
-func (p *planner) nextChange(e *entry) (at time.Time) {
-	if !e.present() {
-		if len(e.running) > 0 || e.state.Left.IsZero() {
-			return at
-		}
-		return e.state.Left.Add(p.linger)
-	}
-	if e.active() {
-		at = e.state.Wake
-		if !e.next.IsZero() {
-			at = earlier(at, e.next.Add(e.delay))
-		}
-	}
-	for _, w := range e.state.Waiting {
-		if w.Attempt > 1 && w.At.After(p.now) {
-			at = earlier(at, w.At)
-		} else if deadline := e.deadline(w); e.active() && !deadline.IsZero() {
-			at = earlier(at, deadline.Add(1))
-		}
-	}
-	return at
-}
-
-// wakeAt returns when advance must next be called, or zero for never.
-func (p *planner) wakeAt() time.Time {
-	if p.stopping || p.timers.Len() == 0 {
-		return time.Time{}
-	}
-	_, key := p.timers.Top()
-	return time.UnixMicro(key.At)
-}
-
 // plan starts what can start, and hands over all that was decided since the
 // last plan.
 func (p *planner) plan() plan {
-	p.decide()
+	p.dispatch()
+	if len(p.forgotten) > 0 {
+		p.omitForgotten()
+	}
 	p.out.batch.Jobs = make([]journal.JobState, 0, len(p.changed))
 	for _, e := range p.changed {
 		if e.changed {
@@ -319,17 +238,34 @@ func (p *planner) plan() plan {
 	return out
 }
 
-// decide is plan without the handing over.
-func (p *planner) decide() {
-	if !p.started {
-		p.started = true
-		for _, e := range p.entries() {
-			if !e.present() {
-				p.remove(e)
-			}
+// begin ends the start-up: from here on, a job that is not set has been removed.
+func (p *planner) begin() {
+	p.started = true
+	for _, e := range p.entries() {
+		if !e.present() {
+			p.remove(e)
 		}
 	}
-	p.dispatch()
+}
+
+// forget deletes a removed job for good.
+func (p *planner) forget(e *entry) {
+	p.timers.Remove(&e.timer)
+	delete(p.jobs, e.state.Job)
+	e.changed = false
+	p.forgotten[e.state.Job] = p.lastRun
+	p.out.batch.Forget = append(p.out.batch.Forget, e.state.Job)
+}
+
+// omitForgotten keeps the batch from bringing back the records that it forgets.
+func (p *planner) omitForgotten() {
+	b, gone := &p.out.batch, map[int64]bool{}
+	b.Records = slices.DeleteFunc(b.Records, func(r journal.Record) bool {
+		gone[r.Run] = r.Run <= p.forgotten[r.Job]
+		return gone[r.Run]
+	})
+	b.Logs = slices.DeleteFunc(b.Logs, func(out journal.Output) bool { return gone[out.Run] })
+	p.forgotten = map[string]int64{}
 }
 
 // stop ends the taking and starting of slots. What waits is kept for a restart.

@@ -9,9 +9,18 @@ import (
 
 // This file runs jobs after other jobs.
 
+// link is one name in the After of one job.
+type link struct {
+	parent   string
+	follower *entry
+}
+
 func (p *planner) follow(e *entry) {
 	for _, name := range e.job.After {
-		p.followers[name] = append(p.followers[name], e)
+		if _, repeated := p.seats[link{name, e}]; !repeated {
+			p.seats[link{name, e}] = len(p.followers[name])
+			p.followers[name] = append(p.followers[name], e)
+		}
 	}
 }
 
@@ -20,11 +29,41 @@ func (p *planner) unfollow(e *entry) {
 		return
 	}
 	for _, name := range e.job.After {
-		p.followers[name] = slices.DeleteFunc(p.followers[name], func(other *entry) bool { return other == e })
-		if len(p.followers[name]) == 0 {
+		seat, seated := p.seats[link{name, e}]
+		if !seated {
+			continue
+		}
+		list := p.followers[name]
+		last := len(list) - 1
+		list[seat], p.seats[link{name, list[last]}] = list[last], seat
+		delete(p.seats, link{name, e})
+		if p.followers[name] = slices.Delete(list, last, last+1); last == 0 {
 			delete(p.followers, name)
 		}
 	}
+}
+
+// checkChain finds the fault that adding the job would bring into the chains.
+func (p *planner) checkChain(job *Job) error {
+	for _, name := range job.After {
+		if _, err := p.find(name); err != nil && name != job.Name {
+			return &ChainError{Job: job.Name, Unknown: name}
+		}
+	}
+	followed := len(p.followers[job.Name]) > 0 // if not, no way leads back through others
+	faults := CheckChains([]string{job.Name}, func(name string) ([]string, bool) {
+		if name == job.Name {
+			return job.After, true
+		}
+		if e := p.jobs[name]; followed && e != nil && e.present() {
+			return e.job.After, true
+		}
+		return nil, true
+	}, 1)
+	if len(faults) > 0 {
+		return faults[0]
+	}
+	return nil
 }
 
 func isChained(w journal.Waiting) bool { return w.Cause == journal.After && w.Attempt == 1 }
@@ -55,15 +94,18 @@ func (p *planner) chain(e *entry) bool {
 }
 
 // chainDue returns the latest due time among the jobs that e follows if all of
-// them are done, and zero if not.
+// them are done, and zero if not. It starts with the one that last was not done,
+// so a thousand that end one by one are not each looked at a thousand times.
 func (p *planner) chainDue(e *entry) (due time.Time) {
-	for _, name := range e.job.After {
-		parent := p.jobs[name]
+	for range e.job.After {
+		e.awaits %= len(e.job.After)
+		parent := p.jobs[e.job.After[e.awaits]]
 		if parent == nil || !parent.present() || parent.state.EndSeq < e.state.StartSeq || parent.state.LastStatus != journal.OK ||
 			len(parent.running) > 0 || len(parent.state.Waiting) > 0 {
 			return time.Time{}
 		}
 		due = later(due, parent.state.LastDue)
+		e.awaits++
 	}
 	return due
 }

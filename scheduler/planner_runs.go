@@ -64,11 +64,15 @@ func (p *planner) queue(e *entry) {
 		p.ready.Remove(&e.turn)
 		p.unpark(e.wants)
 	}
-	if i := p.head(e); i >= 0 {
-		w := e.state.Waiting[i]
-		e.wants = e.job.Lock
-		p.ready.Set(&e.turn, quadheap.Key{At: earlier(w.Due, w.At).UnixMicro(), Order: e.order})
+	i := p.head(e)
+	if i < 0 {
+		e.since = time.Time{}
+		return
 	}
+	// A slot that replaces another takes over its place, or the job could starve.
+	e.since = earlier(e.since, earlier(e.state.Waiting[i].Due, p.now))
+	e.wants = e.job.Lock
+	p.ready.Set(&e.turn, quadheap.Key{At: e.since.UnixMicro(), Order: e.order})
 }
 
 // unpark lets the oldest job that waits for a free lock try again.
@@ -111,6 +115,7 @@ func (p *planner) start(e *entry, i int) {
 	if e.state.Waiting[i] = rest; rest.Count == 0 {
 		e.state.Waiting = slices.Delete(e.state.Waiting, i, i+1)
 	}
+	e.since = time.Time{}
 	p.closeRow(e)
 	c := &claim{
 		run: Run{ID: p.runID(w), Job: e.job.Name, Due: w.Due, Attempt: w.Attempt, Cause: w.Cause},
@@ -161,7 +166,7 @@ func (p *planner) end(c *claim, result Result, when span) {
 		record.Status, record.Error = cmp.Or(result.Status, journal.Failed), result.Err.Error()
 	}
 	switch {
-	case record.Status == journal.OK && !result.Wake.IsZero():
+	case record.Status == journal.OK && !result.Wake.IsZero() && !e.job.Disabled:
 		e.state.Wake = later(result.Wake, when.ended.Add(cmp.Or(c.job.MinWake, DefaultMinWake)))
 	case record.Status == journal.Missed:
 		record.Count, record.LastDue = 1, record.Due
@@ -195,7 +200,6 @@ func (p *planner) conclude(e *entry, record journal.Record, ended time.Time) {
 // abandon gives up for lost all that still runs.
 func (p *planner) abandon() {
 	for _, c := range p.claims() {
-		p.out.cancels = append(p.out.cancels, c)
 		p.end(c, Result{Status: journal.Lost, Err: errAbandoned}, span{c.started, p.now, max(0, p.now.Sub(c.started))})
 	}
 }

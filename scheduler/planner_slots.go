@@ -17,6 +17,8 @@ const (
 	whyReplaced = "replaced by a newer run"
 	whyAway     = "due while the scheduler was down or suspended"
 	whyLate     = "could not start within max_late"
+	whyChanged  = "the schedule was changed or disabled"
+	whyEarly    = "due by a clock that then went back"
 )
 
 func single(due time.Time, cause journal.Cause) journal.Waiting {
@@ -27,6 +29,8 @@ func single(due time.Time, cause journal.Cause) journal.Waiting {
 func isSlot(w journal.Waiting) bool {
 	return w.Attempt == 1 && (w.Cause == journal.Schedule || w.Cause == journal.CatchUp)
 }
+
+func isEmpty(w journal.Waiting) bool { return w.Count == 0 }
 
 func everything(journal.Waiting) bool { return true }
 
@@ -50,7 +54,7 @@ func (e *entry) split(w journal.Waiting, until time.Time) (head, rest journal.Wa
 
 // follows reports whether slot comes straight after last.
 func (e *entry) follows(last, slot time.Time) bool {
-	return e.job.Rule != nil && e.job.Rule.Next(last).Equal(slot)
+	return e.job != nil && e.job.Rule != nil && e.job.Rule.Next(last).Equal(slot)
 }
 
 // attend does all that the time asks of one job. Away means that nobody was
@@ -58,13 +62,17 @@ func (e *entry) follows(last, slot time.Time) bool {
 func (p *planner) attend(e *entry, away bool) {
 	if e.active() {
 		p.expire(e)
-		due := p.takeDue(e)
+		due := e.take(p.now.Add(-e.delay))
+		if away {
+			due.Cause = journal.CatchUp
+		}
+		// First, or a slot that will never start could push aside one that can.
+		due = p.inTime(e, due)
 		if away {
 			p.catchUp(e, due)
 		} else {
 			p.offer(e, due)
 		}
-		p.expire(e)
 		if wake := e.state.Wake; !wake.IsZero() && !wake.After(p.now) {
 			// A wake is never skipped: nothing would bring it back.
 			e.state.Wake = time.Time{}
@@ -74,15 +82,14 @@ func (p *planner) attend(e *entry, away bool) {
 	}
 	// A miss is news, so it stays open only for slots that come thick and fast.
 	if row := e.row; row != nil && row.Status == journal.Missed &&
-		(row.Cause == journal.CatchUp || e.next.IsZero() || e.next.Sub(row.Due) > time.Minute) {
+		(row.Cause == journal.CatchUp || e.next.IsZero() || e.next.Sub(row.Due) >= time.Minute) {
 		p.closeRow(e)
 	}
 	p.refresh(e)
 }
 
-// takeDue moves the cursor over the slots that are due, and returns them.
-func (p *planner) takeDue(e *entry) journal.Waiting {
-	now := p.now.Add(-e.delay)
+// take moves the cursor over the slots that are due by now, and returns them.
+func (e *entry) take(now time.Time) journal.Waiting {
 	if e.next.IsZero() || e.next.After(now) {
 		return journal.Waiting{}
 	}
@@ -98,7 +105,6 @@ func (p *planner) takeDue(e *entry) journal.Waiting {
 }
 
 func (p *planner) catchUp(e *entry, due journal.Waiting) {
-	due.Cause = journal.CatchUp
 	switch {
 	case e.job.CatchUp == CatchUpNone:
 		p.drop(e, journal.Missed, whyAway, isSlot)
@@ -166,20 +172,22 @@ func (e *entry) deadline(w journal.Waiting) time.Time {
 	return w.Due.Add(e.delay).Add(e.job.MaxLate)
 }
 
+// inTime records the slots of w that are past their deadline, and returns the rest.
+func (p *planner) inTime(e *entry, w journal.Waiting) journal.Waiting {
+	if e.job.MaxLate == 0 || !isSlot(w) {
+		return w
+	}
+	late, rest := e.split(w, p.now.Add(-e.delay).Add(-e.job.MaxLate).Add(-1))
+	p.pass(e, late, journal.Missed, whyLate)
+	return rest
+}
+
 // expire records the waiting slots that are past their deadline.
 func (p *planner) expire(e *entry) {
-	if e.job.MaxLate == 0 {
-		return
-	}
-	until := p.now.Add(-e.delay).Add(-e.job.MaxLate - 1)
 	for i, w := range e.state.Waiting {
-		if isSlot(w) {
-			late, rest := e.split(w, until)
-			p.pass(e, late, journal.Missed, whyLate)
-			e.state.Waiting[i] = rest
-		}
+		e.state.Waiting[i] = p.inTime(e, w)
 	}
-	e.state.Waiting = slices.DeleteFunc(e.state.Waiting, func(w journal.Waiting) bool { return w.Count == 0 })
+	e.state.Waiting = slices.DeleteFunc(e.state.Waiting, isEmpty)
 }
 
 // drop ends the waiting of those that match, and records them if given a status.

@@ -48,7 +48,8 @@ func (r *Run) drain(logs []journal.Output) []journal.Output {
 
 // Result says how a run ended.
 type Result struct {
-	// Status defaults to failed if there is an Err, and to ok if there is none.
+	// Status defaults to ok if there is no Err. With one it defaults to failed,
+	// or to timeout once the job's Timeout has passed.
 	Status     journal.Status
 	Err        error
 	ExitCode   int
@@ -65,11 +66,7 @@ type runKey struct{}
 
 // Execute implements [Executor].
 func (f Func) Execute(ctx context.Context, run *Run) Result {
-	err := f(context.WithValue(ctx, runKey{}, run))
-	if err != nil && context.Cause(ctx) == errTimeout { //nolint:errorlint // the cause itself, never wrapped
-		return Result{Status: journal.Timeout, Err: err}
-	}
-	return Result{Err: err}
+	return Result{Err: f(context.WithValue(ctx, runKey{}, run))}
 }
 
 // RunFrom returns the run that a [Func] was called for, or nil outside one.

@@ -17,6 +17,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,8 +65,8 @@ type Scheduler struct {
 	done    chan struct{}         // closed once the loop and the listeners have ended
 	start   sync.Once
 
-	impatient context.Context // ends when Stop waits no longer
-	giveUp    context.CancelFunc
+	writing     context.Context // of commits; ends when Stop waits for them no longer
+	stopWriting context.CancelFunc
 
 	// mu guards what follows. It is never held during a commit or a run.
 	mu      sync.Mutex
@@ -77,8 +78,8 @@ type Scheduler struct {
 
 // New loads the journal and returns a scheduler that is yet to be started.
 func New(o Options) (*Scheduler, error) {
-	if o.Workers < 0 || o.Memory < 0 {
-		return nil, errors.New("limits may not be negative")
+	if err := o.check(); err != nil {
+		return nil, err
 	}
 	remember := linger
 	if o.Journal == nil {
@@ -95,10 +96,10 @@ func New(o Options) (*Scheduler, error) {
 		return nil, fmt.Errorf("load the journal: %w", err)
 	}
 	s := &Scheduler{
-		options: o, poked: make(chan struct{}, 1), heard: make(chan []journal.Record, 1024),
+		options: o, poked: make(chan struct{}, 1), heard: make(chan []journal.Record, listenerBacklog),
 		done: make(chan struct{}), cancels: map[*claim]context.CancelCauseFunc{},
 	}
-	s.impatient, s.giveUp = context.WithCancel(context.Background())
+	s.writing, s.stopWriting = context.WithCancel(context.Background())
 	s.planner = newPlanner(snapshot, o.Limits, remember, s.Now())
 	return s, nil
 }
@@ -113,6 +114,9 @@ func (s *Scheduler) Now() time.Time {
 // "@start" run at once.
 func (s *Scheduler) Start() {
 	s.start.Do(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.planner.begin()
 		go s.loop()
 		go s.tell()
 	})
@@ -127,23 +131,40 @@ func (s *Scheduler) Stop(ctx context.Context) error {
 	s.mu.Unlock()
 	s.Start()
 	s.poke()
-	defer context.AfterFunc(ctx, s.giveUp)()
+	defer s.stopWriting()
+
+	var abandoned error
 	select {
 	case <-s.done:
 	case <-ctx.Done():
+		if s.abandon() {
+			abandoned = ctx.Err()
+		}
 		select {
 		case <-s.done:
 		case <-time.After(lastWords):
 			return fmt.Errorf("the journal or a listener does not answer: %w", ctx.Err())
 		}
 	}
-
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.failing == nil && len(s.cancels) > 0 {
-		return ctx.Err()
+	return cmp.Or(s.failing, abandoned)
+}
+
+// abandon gives up the runs in progress, and reports whether there were any. It
+// does not go through the loop, which may be stuck in a commit.
+func (s *Scheduler) abandon() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.poke()
+	busy := len(s.planner.running) > 0
+	s.planner.glance(s.Now())
+	s.planner.abandon()
+	for _, cancel := range s.cancels {
+		cancel(errAbandoned)
 	}
-	return s.failing
+	clear(s.cancels)
+	return busy
 }
 
 // AddFunc adds a job with default settings and a schedule in the local zone.
@@ -164,17 +185,8 @@ func (s *Scheduler) Add(job Job) error {
 	}
 	job.After = slices.Clone(job.After)
 	return s.change(func(p *planner) error {
-		faults := CheckChains([]string{job.Name}, func(name string) ([]string, bool) {
-			if name == job.Name {
-				return job.After, true
-			}
-			if e := p.jobs[name]; e != nil && e.present() {
-				return e.job.After, true
-			}
-			return nil, false
-		}, 1)
-		if len(faults) > 0 {
-			return faults[0]
+		if err := p.checkChain(&job); err != nil {
+			return err
 		}
 		p.set(&job)
 		return nil
@@ -194,6 +206,9 @@ func (s *Scheduler) Remove(name string) error {
 
 // Sync replaces all jobs and the limits in one step, or changes nothing.
 func (s *Scheduler) Sync(jobs []Job, limits Limits) error {
+	if err := limits.check(); err != nil {
+		return err
+	}
 	checked, err := checkJobs(jobs)
 	if err != nil {
 		return err
@@ -239,6 +254,8 @@ func (s *Scheduler) change(f func(p *planner) error) error {
 	}
 	if s.failing == nil {
 		s.planner.advance(s.Now())
+	} else {
+		s.planner.glance(s.Now())
 	}
 	defer s.poke()
 	return f(s.planner)

@@ -3,6 +3,8 @@ package journal
 import (
 	"cmp"
 	"context"
+	"iter"
+	"maps"
 	"slices"
 	"sync"
 )
@@ -79,6 +81,7 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 	}
 	m.lastRun = max(m.lastRun, b.LastRun)
 	for _, state := range b.Jobs {
+		state.Waiting = slices.Clone(state.Waiting)
 		m.job(state.Job).state = state
 	}
 	for _, record := range b.Records {
@@ -132,8 +135,8 @@ func (m *Memory) trim(job *memoryJob, kind, keep int) {
 func (m *Memory) History(_ context.Context, q Query) ([]Record, error) {
 	m.mu.RLock()
 	var found []Record
-	for _, run := range m.runs {
-		if q.Matches(&run.record) {
+	for id := range m.candidates(q) {
+		if run := m.runs[id]; run != nil && q.Matches(&run.record) {
 			found = append(found, run.record)
 		}
 	}
@@ -145,6 +148,24 @@ func (m *Memory) History(_ context.Context, q Query) ([]Record, error) {
 	return found, nil
 }
 
+// candidates yields the ids that q may match, without a pass over all records
+// where it names a job or a short stretch of ids.
+func (m *Memory) candidates(q Query) iter.Seq[int64] {
+	switch job := m.jobs[q.Job]; {
+	case q.Before > 0 && q.Before-max(q.After, 0) <= int64(len(m.runs)):
+		return func(yield func(int64) bool) {
+			for id := max(q.After, 0) + 1; id < q.Before; id++ {
+				if !yield(id) {
+					return
+				}
+			}
+		}
+	case job != nil:
+		return slices.Values(slices.Concat(job.ids[:]...))
+	}
+	return maps.Keys(m.runs)
+}
+
 // Log implements [Journal].
 func (m *Memory) Log(_ context.Context, id int64, skip int) ([]Line, error) {
 	m.mu.RLock()
@@ -153,5 +174,5 @@ func (m *Memory) Log(_ context.Context, id int64, skip int) ([]Line, error) {
 	if run == nil || skip >= len(run.log) {
 		return nil, nil
 	}
-	return slices.Clone(run.log[skip:]), nil
+	return slices.Clone(run.log[max(skip, 0):]), nil
 }

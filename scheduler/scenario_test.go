@@ -1,0 +1,298 @@
+package scheduler
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wasched/wasched/scheduler/calendar"
+	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/spell"
+)
+
+var update = flag.Bool("update", false, "rewrite the transcripts in testdata")
+
+// epoch is when every test of the planner begins: a Monday, at noon.
+var epoch = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+
+// TestScenarios plays the files in testdata. A line at the margin is a command
+// (see stage.do), and the indented lines below it are what the planner did.
+func TestScenarios(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("no scenarios")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			want := strings.ReplaceAll(string(must(os.ReadFile(file))), "\r\n", "\n")
+			got := play(t, want)
+			if *update {
+				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			} else if got != want {
+				t.Errorf("the transcript differs; if this one is right, run go test -run Scenarios -update:\n%s", got)
+			}
+		})
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func play(t *testing.T, script string) string {
+	var (
+		out strings.Builder
+		s   *stage
+	)
+	for line := range strings.Lines(script) {
+		if line[0] == ' ' {
+			continue
+		}
+		out.WriteString(line)
+		switch line[0] {
+		case '=': // a heading starts afresh
+			s = &stage{t: t, out: &out, now: epoch, journal: journal.NewMemory(), parts: map[string]*part{}}
+		case '#', '\n':
+		default:
+			verb, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+			s.do(verb, rest)
+		}
+	}
+	return out.String()
+}
+
+// stage drives a planner as the loop does, with runs that only take time.
+type stage struct {
+	t       *testing.T
+	out     *strings.Builder
+	now     time.Time
+	journal *journal.Memory
+	planner *planner
+	jobs    []*Job
+	limits  Limits
+	parts   map[string]*part
+	runs    []*performance
+}
+
+// part is how a job's runs behave.
+type part struct {
+	took, wake time.Duration
+	results    []string // of the next runs; then ok
+}
+
+type performance struct {
+	claim *claim
+	left  time.Duration
+}
+
+func (s *stage) do(verb, rest string) {
+	switch verb {
+	case "job": // NAME | SCHEDULE | KEY=VALUE...; like limits and remove, it edits the file
+		s.define(strings.Split(rest+"||", "|"))
+		return
+	case "limits":
+		must(fmt.Sscanf(rest, "workers=%d memory=%d", &s.limits.Workers, &s.limits.Memory))
+		return
+	case "remove":
+		s.jobs = slices.DeleteFunc(s.jobs, func(j *Job) bool { return j.Name == rest })
+		return
+	case "boot": // a new process; any earlier one was killed, so long ago
+		s.now, s.runs = s.now.Add(signed(cmp.Or(rest, "0s"))), nil
+		s.planner = newPlanner(must(s.journal.Load(s.t.Context())), s.limits, linger, s.now)
+		s.planner.sync(s.jobs)
+		s.planner.begin()
+	case "reload":
+		s.planner.limits = s.limits
+		s.planner.sync(s.jobs)
+	case "wait":
+		s.wait(signed(rest))
+	case "clock": // a step, or a suspend: no time passes for the runs
+		s.now = s.now.Add(signed(rest))
+		s.planner.advance(s.now)
+	case "stop":
+		s.planner.stop()
+	case "pause":
+		s.planner.pause(must(s.planner.find(rest)))
+	case "resume":
+		s.planner.resume(must(s.planner.find(rest)))
+	case "trigger":
+		s.say("promised #%d", s.planner.trigger(must(s.planner.find(rest)), s.now))
+	case "cancel":
+		if id, err := strconv.ParseInt(rest, 10, 64); err == nil {
+			s.say("found: %t", s.planner.cancelRun(id))
+		} else {
+			s.say("canceled: %d", s.planner.cancel(must(s.planner.find(rest))))
+		}
+	case "history":
+		records := must(s.journal.History(s.t.Context(), journal.Query{Job: rest}))
+		s.say("%s", spell.Count(len(records), "record"))
+		for _, r := range records {
+			fmt.Fprintf(s.out, "           %s\n", s.describe(r))
+		}
+	default:
+		s.t.Fatalf("unknown command %q", verb)
+	}
+	s.settle()
+}
+
+func signed(text string) time.Duration {
+	if back, ok := strings.CutPrefix(text, "-"); ok {
+		return -signed(back)
+	}
+	if text == "0s" {
+		return 0
+	}
+	return must(spell.Duration(strings.TrimPrefix(text, "+")))
+}
+
+func (s *stage) define(fields []string) {
+	job, p := &Job{Name: strings.TrimSpace(fields[0])}, &part{}
+	if schedule := strings.TrimSpace(fields[1]); schedule != "" {
+		job.Rule = must(calendar.Parse(schedule, time.UTC))
+	}
+	durations := map[string]*time.Duration{
+		"took": &p.took, "wake": &p.wake, "max_late": &job.MaxLate, "jitter": &job.Jitter,
+		"retry_delay": &job.RetryDelay, "min_wake": &job.MinWake,
+	}
+	for _, setting := range strings.Fields(fields[2]) {
+		switch key, value, _ := strings.Cut(setting, "="); key {
+		case "overlap":
+			job.Overlap = Overlap(slices.Index([]string{"skip", "queue", "replace", "allow"}, value))
+		case "catch_up":
+			job.CatchUp = CatchUp(slices.Index([]string{"once", "all", "none"}, value))
+		case "lock":
+			job.Lock = value
+		case "after":
+			job.After = strings.Split(value, ",")
+		case "results":
+			p.results = strings.Split(value, ",")
+		case "retries":
+			job.Retries = must(strconv.Atoi(value))
+		case "keep":
+			job.Keep = must(strconv.Atoi(value))
+		case "memory":
+			job.Memory = int64(must(strconv.Atoi(value)))
+		case "disabled":
+			job.Disabled = true
+		default:
+			*durations[key] = signed(value)
+		}
+	}
+	s.parts[job.Name] = p
+	if i := slices.IndexFunc(s.jobs, func(j *Job) bool { return j.Name == job.Name }); i >= 0 {
+		s.jobs[i] = job
+	} else {
+		s.jobs = append(s.jobs, job)
+	}
+}
+
+func (s *stage) wait(d time.Duration) {
+	for d > 0 {
+		step := min(d, longestSleep)
+		if at := s.planner.wakeAt(); !at.IsZero() {
+			step = min(step, at.Sub(s.now))
+		}
+		for _, run := range s.runs {
+			step = min(step, run.left)
+		}
+		if step <= 0 {
+			s.t.Fatalf("at %v the planner asks to be woken at %v", s.now, s.planner.wakeAt())
+		}
+		for _, run := range s.runs {
+			run.left -= step
+		}
+		s.now, d = s.now.Add(step), d-step
+		s.planner.advance(s.now)
+		s.settle()
+	}
+}
+
+// settle plans, commits and acts until nothing more happens at this instant.
+func (s *stage) settle() {
+	for again := true; again; {
+		plan := s.planner.plan()
+		if err := s.journal.Commit(s.t.Context(), plan.batch); err != nil {
+			s.t.Fatal(err)
+		}
+		for _, warning := range plan.warnings {
+			s.say("warning: %s", warning)
+		}
+		for _, name := range plan.batch.Forget {
+			s.say("%s forgotten", name)
+		}
+		for _, r := range plan.final {
+			s.say("%s", s.describe(r))
+		}
+		for _, c := range plan.starts {
+			s.say("%s", s.describe(c.record()))
+			s.runs = append(s.runs, &performance{c, s.parts[c.run.Job].took})
+		}
+		before := len(s.runs)
+		s.runs = slices.DeleteFunc(s.runs, func(run *performance) bool {
+			canceled := slices.Contains(plan.cancels, run.claim)
+			if canceled || run.left == 0 {
+				s.planner.end(run.claim, s.result(run.claim, canceled), span{started: run.claim.started, ended: s.now})
+			}
+			return canceled || run.left == 0
+		})
+		again = len(s.runs) < before
+	}
+}
+
+func (s *stage) result(c *claim, canceled bool) (result Result) {
+	if canceled {
+		return Result{Err: errors.New("interrupted")}
+	}
+	p := s.parts[c.run.Job]
+	if len(p.results) > 0 {
+		result.Status, p.results = journal.Status(p.results[0]), p.results[1:]
+	}
+	if p.wake > 0 {
+		result.Wake = s.now.Add(p.wake)
+	}
+	return result
+}
+
+func (s *stage) describe(r journal.Record) string {
+	text := fmt.Sprintf("%s #%d %s", r.Job, r.Run, r.Status)
+	if r.Status == journal.Running || r.Count > 0 {
+		text += ", due " + stamp(r.Due)
+		if r.Count > 1 {
+			text += fmt.Sprintf(" to %s (%d slots)", stamp(r.LastDue), r.Count)
+		}
+		if r.Cause != journal.Schedule {
+			text += ", " + string(r.Cause)
+		}
+		if r.Attempt > 1 {
+			text += fmt.Sprintf(", attempt %d", r.Attempt)
+		}
+	}
+	if r.Error != "" {
+		text += ": " + r.Error
+	}
+	return text
+}
+
+func (s *stage) say(format string, args ...any) {
+	fmt.Fprintf(s.out, "  %s %s\n", stamp(s.now), fmt.Sprintf(format, args...))
+}
+
+func stamp(t time.Time) string {
+	if t = t.UTC(); t.Format(time.DateOnly) != epoch.Format(time.DateOnly) {
+		return t.Format("Jan 2 15:04:05.999")
+	}
+	return t.Format("15:04:05.999")
+}
