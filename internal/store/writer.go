@@ -68,8 +68,7 @@ func (w *writer) commit(b *journal.Batch) error {
 			return err
 		}
 		if w.tail.rows > w.limit.rows || w.tail.size > w.limit.size {
-			w.edits = nil // one huge batch must not hold its memory for ever
-			return fold(w.conn, &w.tail)
+			return w.fold()
 		}
 		return w.conn.exec(`INSERT INTO tail VALUES (?, ?)`, w.tail.rows, edits)
 	})
@@ -79,12 +78,23 @@ func (w *writer) commit(b *journal.Batch) error {
 	return err
 }
 
+// fold also lets go of forgotten jobs, and of the space that a huge batch took.
+func (w *writer) fold() error {
+	w.edits, w.scratch = nil, nil
+	for job, state := range w.tail.states {
+		if *state == nil {
+			delete(w.jobs, job)
+		}
+	}
+	return fold(w.conn, &w.tail)
+}
+
 // start folds the tail that was left, and learns which jobs there are.
 func (w *writer) start() error {
 	if err := w.tail.catchUp(w.conn); err != nil {
 		return err
 	}
-	if err := fold(w.conn, &w.tail); err != nil {
+	if err := w.fold(); err != nil {
 		return err
 	}
 	w.jobs = map[string]*retention{}
@@ -113,7 +123,6 @@ func (w *writer) translate(b *journal.Batch) error {
 		}
 		w.edits.int(editForget)
 		w.edits.text(job)
-		w.jobs[job].keep = 0
 	}
 	w.edits.int(editLastRun)
 	w.edits.int(b.LastRun)

@@ -1,0 +1,213 @@
+// Package journaltest holds the rules of a [journal.Journal] as tests.
+//
+// Like a scheduler, the tests give each record of a batch its job's state, never
+// move a run to another job, and log only to runs that have a record.
+package journaltest
+
+import (
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// Run tests a kind of journal. Each call of open returns an empty one, and
+// arranges for its closing.
+func Run(t *testing.T, open func(t *testing.T) journal.Journal) {
+	for _, rule := range []struct {
+		name  string
+		check func(subject)
+	}{
+		{"StartsEmpty", startsEmpty},
+		{"KeepsEveryField", keepsEveryField},
+		{"ResultReplacesClaim", resultReplacesClaim},
+		{"Queries", queries},
+		{"Retention", retention},
+		{"Logs", logs},
+		{"Forget", forget},
+		{"ReadsSeeWholeBatches", readsSeeWholeBatches},
+		{"AgreesWithMemory", agreesWithMemory},
+	} {
+		t.Run(rule.name, func(t *testing.T) { rule.check(subject{t, open(t)}) })
+	}
+}
+
+func startsEmpty(s subject) {
+	s.wantSnapshot(journal.Snapshot{})
+	s.wantRuns(journal.Query{})
+	s.wantLog(1, 0, nil)
+}
+
+func keepsEveryField(s subject) {
+	first := time.Unix(0, 0)
+	last := time.Date(9999, 12, 31, 23, 59, 59, 999_999_999, time.UTC)
+	at := func(n int) time.Time { return time.Date(2300, 1, n, 2, 3, 4, n, time.FixedZone("", 19800)) }
+	var everyByte []byte
+	for b := range 256 {
+		everyByte = append(everyByte, byte(b))
+	}
+	const job, run = `it's "é" 100%_`, math.MaxInt64 - 1
+	b := journal.Batch{
+		LastRun: run,
+		Jobs: []journal.JobState{{
+			Job: job, Rule: "@daily", Cursor: last, Paused: true, Keep: math.MaxInt32, Wake: first, Left: at(1),
+			LastStatus: journal.Lost, LastDue: at(2), LastEnded: at(3), StartSeq: 1 << 40, EndSeq: 1 << 41,
+			Waiting: []journal.Waiting{
+				{Due: first, LastDue: last, Count: 1 << 42, Cause: journal.CatchUp, Attempt: 2, At: at(4), Run: 1<<60 + 1},
+				{Due: at(5), Cause: journal.Manual},
+			},
+		}},
+		Records: []journal.Record{{
+			Run: run, Job: job, Due: first, Started: at(6), Duration: time.Hour + 1, Status: journal.Failed, ExitCode: -1,
+			Attempt: 3, Cause: journal.Wake, PeakMemory: 1 << 33, Error: string(everyByte), Count: 1 << 43, LastDue: last,
+		}},
+		Logs: []journal.Output{{Run: run, Lines: []journal.Line{
+			{Time: last, Stream: "stderr", Level: slog.LevelDebug, Text: string(everyByte)},
+			{Time: first, Stream: "log", Level: slog.LevelError, Text: strings.Repeat("long ", 20_000)},
+			{},
+		}}},
+	}
+	s.commit(b)
+	s.wantSnapshot(journal.Snapshot{LastRun: run, Jobs: b.Jobs})
+	s.wantRecords(journal.ForRun(run), b.Records)
+	s.wantRecords(journal.Query{Job: job}, b.Records)
+	s.wantLog(run, 0, b.Logs[0].Lines)
+}
+
+func resultReplacesClaim(s subject) {
+	claims := batch(9, record(2, "a", journal.Running), record(1, "b", journal.Running), record(3, "B", journal.Running))
+	s.commit(claims)
+	jobs := []journal.JobState{{Job: "B", Keep: 9}, {Job: "a", Keep: 9}, {Job: "b", Keep: 9}} // in the order of bytes
+	s.wantSnapshot(journal.Snapshot{LastRun: 3, Jobs: jobs, Running: []journal.Record{claims.Records[1], claims.Records[0], claims.Records[2]}})
+
+	s.commit(batch(9, record(1, "b", journal.OK), record(2, "a", journal.Lost))) // LastRun never falls
+	s.wantSnapshot(journal.Snapshot{LastRun: 3, Jobs: jobs, Running: claims.Records[2:]})
+	s.wantRuns(journal.Query{}, 3, 2, 1)
+	s.wantRuns(journal.Query{Status: journal.Lost}, 2)
+
+	s.commit(batch(9, record(4, "a", journal.Running), record(4, "a", journal.OK)))
+	s.wantRecords(journal.ForRun(4), []journal.Record{record(4, "a", journal.OK)})
+}
+
+func queries(s subject) {
+	s.commit(batch(9,
+		record(1, "a", journal.OK), record(2, "b", journal.Failed), record(3, "a", journal.Failed),
+		record(4, "b", journal.OK), record(5, "a", journal.OK), record(6, "ab", journal.Running)))
+	s.wantRuns(journal.Query{}, 6, 5, 4, 3, 2, 1)
+	s.wantRuns(journal.Query{Limit: 2}, 6, 5)
+	s.wantRuns(journal.Query{Job: "a"}, 5, 3, 1)
+	s.wantRuns(journal.Query{Job: "A"})
+	s.wantRuns(journal.Query{Status: journal.Failed}, 3, 2)
+	s.wantRuns(journal.Query{Status: journal.Timeout})
+	s.wantRuns(journal.Query{Job: "a", Status: journal.OK, Before: 5}, 1)
+	s.wantRuns(journal.Query{After: 2, Before: 6, Limit: 2}, 5, 4)
+	s.wantRuns(journal.Query{After: 4, Before: 3})
+	s.wantRuns(journal.Query{After: math.MaxInt64})
+	s.wantRuns(journal.Query{Before: -1})
+	s.wantRuns(journal.ForRun(1), 1)
+	s.wantRuns(journal.ForRun(7))
+}
+
+func retention(s subject) {
+	b := batch(2, record(1, "a", journal.Running), record(2, "a", journal.Failed), record(3, "a", journal.OK), record(4, "b", journal.OK))
+	b.Logs = []journal.Output{{Run: 3, Lines: lines("gone")}}
+	s.commit(b)
+	s.commit(batch(2, record(5, "a", journal.OK), record(6, "a", journal.OK), record(7, "a", journal.OK)))
+	s.wantRuns(journal.Query{}, 7, 6, 4, 2, 1) // successes push out neither failures nor claims
+	s.wantLog(3, 0, nil)
+
+	s.commit(journal.Batch{Jobs: []journal.JobState{{Job: "a", Keep: 100}}})
+	s.wantRuns(journal.Query{Job: "a"}, 7, 6, 2, 1) // nothing comes back
+	s.commit(journal.Batch{Jobs: []journal.JobState{{Job: "a", Keep: 1}}})
+	s.wantRuns(journal.Query{Job: "a"}, 7, 2, 1)
+	s.commit(batch(1, record(1, "a", journal.Timeout))) // ends last, but has the lower id
+	s.wantRuns(journal.Query{Job: "a"}, 7, 2)
+}
+
+func logs(s subject) {
+	s.commit(batch(9, record(1, "a", journal.Running), record(2, "a", journal.Running)))
+	more := journal.Batch{Logs: []journal.Output{{Run: 1, Lines: lines("a", "b")}, {Run: 2, Lines: lines("x")}, {Run: 1, Skip: 2, Lines: lines("c")}}}
+	s.commit(more)
+	s.commit(more)
+	end := batch(9, record(1, "a", journal.OK))
+	end.Logs = []journal.Output{{Run: 1, Skip: 3, Lines: lines("d")}}
+	s.commit(end)
+	s.wantLog(1, 0, lines("a", "b", "c", "d"))
+	s.wantLog(1, 1, lines("b", "c", "d"))
+	s.wantLog(1, 4, nil)
+	s.wantLog(1, 5, nil)
+	s.wantLog(2, 0, lines("x"))
+}
+
+func forget(s subject) {
+	b := batch(9, record(1, "a", journal.OK), record(2, "b", journal.OK), record(3, "a", journal.Running))
+	b.Logs = []journal.Output{{Run: 1, Lines: lines("gone")}}
+	s.commit(b)
+	s.commit(journal.Batch{Forget: []string{"a", "never there"}})
+	s.wantSnapshot(journal.Snapshot{LastRun: 3, Jobs: []journal.JobState{{Job: "b", Keep: 9}}})
+	s.wantRuns(journal.Query{}, 2)
+	s.wantLog(1, 0, nil)
+
+	again := batch(9, record(4, "b", journal.OK))
+	again.Forget = []string{"b"}
+	s.commit(again)
+	s.wantSnapshot(journal.Snapshot{LastRun: 4, Jobs: again.Jobs})
+	s.wantRuns(journal.Query{}, 4)
+}
+
+// Each batch replaces the only two records there are, so a read that finds
+// anything else has seen half of one.
+func readsSeeWholeBatches(s subject) {
+	pair := func(n int64) journal.Batch {
+		return batch(1, record(n, "a", journal.OK), record(n+1, "b", journal.OK))
+	}
+	s.commit(pair(1))
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	for range 2 {
+		readers.Go(func() {
+			for range 50 {
+				got, err := s.journal.History(s.Context(), journal.Query{})
+				if err != nil || len(got) != 2 || got[0].Job != "b" || got[0].Run != got[1].Run+1 {
+					s.Errorf("History = %v, %v; want the records of one batch", got, err)
+					return
+				}
+			}
+		})
+	}
+	for n := range int64(30) {
+		s.commit(pair(3 + 2*n))
+	}
+}
+
+func record(run int64, job string, status journal.Status) journal.Record {
+	return journal.Record{Run: run, Job: job, Status: status, Due: time.Unix(1_800_000_000+run, 0), Attempt: 1, Cause: journal.Schedule}
+}
+
+// batch returns a batch of the records, with a state for each of their jobs.
+func batch(keep int, records ...journal.Record) journal.Batch {
+	b := journal.Batch{Records: records}
+	for _, r := range records {
+		b.LastRun = max(b.LastRun, r.Run)
+		if !slices.ContainsFunc(b.Jobs, func(s journal.JobState) bool { return s.Job == r.Job }) {
+			b.Jobs = append(b.Jobs, journal.JobState{Job: r.Job, Keep: keep})
+		}
+	}
+	return b
+}
+
+func lines(texts ...string) []journal.Line {
+	var lines []journal.Line
+	for _, text := range texts {
+		lines = append(lines, journal.Line{Time: time.Unix(1_800_000_000, 1), Stream: "stdout", Text: text})
+	}
+	return lines
+}
+
+func jobName(n int) string { return fmt.Sprint("job-", n) }
