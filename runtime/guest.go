@@ -34,6 +34,7 @@ type Guest struct {
 	yielded time.Duration // since started
 	shift   uint          // shortens this turn: 0 or crowdedShift
 	memory  linearMemory
+	stack   callStack
 
 	ctx    context.Context // nil until it is asked for: most runs need no timer
 	cancel context.CancelFunc

@@ -41,7 +41,10 @@ func (f hostFunction) Call(ctx context.Context, instance api.Module, stack []uin
 // tick is what a rewritten module calls when its counter runs out.
 var tick = hostFunction{
 	results: []api.ValueType{rewrite.TickResult},
-	call:    func(g *Guest, _ api.Module, stack []uint64) { stack[0] = rewrite.Quantum >> g.shift },
+	call: func(g *Guest, _ api.Module, stack []uint64) {
+		g.boundStack()
+		stack[0] = rewrite.Quantum >> g.shift
+	},
 }
 
 // host holds all that a plugin may import, by module and name.

@@ -90,8 +90,9 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 	if err := p.CheckMemory(s.Memory); err != nil {
 		return Result{Status: OutOfMemory, Err: err}
 	}
-	g := &Guest{spec: s, parent: ctx, started: time.Now()}
+	g := &Guest{spec: s, parent: ctx, started: time.Now(), stack: callStack{places: p.runtime.deep}}
 	defer g.cancelContext()
+	defer g.stack.leave()
 	if p.hasMemory {
 		// Not left to wazero's Free, which may come early, or never.
 		defer func() { g.memory.release(p.runtime.pool, g.verdict == Timeout) }()
@@ -120,11 +121,11 @@ func (p *Plugin) execute(g *Guest) error {
 	defer instance.Close(ctx)
 
 	if _, reactor := p.exports[initializer]; reactor && g.spec.Entry != initializer && g.spec.Entry != defaultEntry {
-		if _, err := instance.ExportedFunction(initializer).Call(ctx); err != nil {
+		if _, err := g.stack.enter(instance.ExportedFunction(initializer)).Call(ctx); err != nil {
 			return err
 		}
 	}
-	results, err := instance.ExportedFunction(g.spec.Entry).Call(ctx)
+	results, err := g.stack.enter(instance.ExportedFunction(g.spec.Entry)).Call(ctx)
 	if len(results) > 0 {
 		g.exitCode = api.DecodeI32(results[0])
 	}

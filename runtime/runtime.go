@@ -55,6 +55,7 @@ type Runtime struct {
 	guard     func(context.Context, []byte) error
 	pool      *mempool.Pool
 	compiling chan struct{} // a semaphore: one compile can take hundreds of MB
+	deep      chan struct{} // a semaphore: see deepStack
 
 	mu      sync.Mutex               // also guards each Plugin's counts
 	plugins map[string]*Plugin       // by hash
@@ -70,6 +71,7 @@ func New(o Options) *Runtime {
 		guard:     o.Guard,
 		pool:      mempool.New(),
 		compiling: make(chan struct{}, compileWorkers()),
+		deep:      make(chan struct{}, deepRuns),
 		plugins:   map[string]*Plugin{},
 		loading:   map[string]chan struct{}{},
 	}

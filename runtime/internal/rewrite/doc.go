@@ -53,7 +53,7 @@
 // # Not bounded here
 //
 // One bulk instruction runs to its end, and a slow host function must watch the
-// deadline itself. The call stack is left to wazero's own limit: the size of a
-// native frame is not known before compiling, so no count of frames would both
-// admit honest deep recursion and bound the memory.
+// deadline itself. The call stack is left to the tick: the size of a native
+// frame is not known before compiling, so no count of frames would both admit
+// honest deep recursion and bound the memory.
 package rewrite

@@ -31,6 +31,11 @@ const (
 	// slowPrice is that of a division or a square root.
 	slowPrice = 32
 
+	// smallBody is the size in bytes up to which entering a function is free.
+	// A larger one pays its size, as its frame may be in proportion: the tick
+	// must see a stack that grows by large frames before it is huge.
+	smallBody = 512
+
 	// bulkPrice is that of a bulk instruction of length zero. To it is added the
 	// length, shifted right by memoryShift or tableShift.
 	bulkPrice   = 16
@@ -79,6 +84,9 @@ func (w *meter) function(locals []byte, body *reader) []byte {
 	w.in, w.out = body, append(w.out[:0], locals...)
 	w.frames = append(w.frames[:0], frame{op: opBlock})
 	w.debt, w.previous = debt{fresh: true}, instruction{}
+	if size := body.left(); size > smallBody {
+		w.unpaid = int64(size)
+	}
 	for len(w.frames) > 0 {
 		in := w.instruction(body)
 		w.emit(in)

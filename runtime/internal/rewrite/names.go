@@ -1,12 +1,24 @@
 package rewrite
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // Subsections of the name section.
 const (
 	moduleName    = 0
 	functionNames = 1
 )
+
+// maxName is the most bytes kept of a name. wazero copies the names of the
+// innermost frames at every trap, and at every exit.
+const maxName = 256
+
+// shorten cuts a name between two characters, since wazero refuses invalid UTF-8.
+func shorten(name string) string {
+	return strings.ToValidUTF8(name[:min(len(name), maxName)], "")
+}
 
 // nameSection names every function that the module defines. One with no name
 // of its own is called by its export, or else by its index as written, which
@@ -15,11 +27,11 @@ func (m *module) nameSection() []byte {
 	out := appendSized(nil, "name")
 	// Names only help with debugging: keep those that precede a fault, and go on.
 	if name, _ := m.readNames(); name != "" {
-		out = appendSized(append(out, moduleName), appendSized(nil, name))
+		out = appendSized(append(out, moduleName), appendSized(nil, shorten(name)))
 	}
 	var names vector
 	for fn := m.importedFuncs; fn < len(m.funcs); fn++ {
-		name := m.funcs[fn].name
+		name := shorten(m.funcs[fn].name)
 		if name == "" {
 			name = "$" + strconv.Itoa(fn)
 		}

@@ -9,7 +9,7 @@ import (
 
 // Version changes whenever Rewrite's output does. It belongs in the key of
 // anything cached from that output.
-const Version = "4"
+const Version = "5"
 
 // The tick is the one import that Rewrite adds. It takes nothing and returns
 // the work that the guest may do before it calls again. To end the run, the

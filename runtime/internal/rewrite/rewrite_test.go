@@ -2,11 +2,13 @@ package rewrite
 
 import (
 	"bytes"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
 )
 
 func TestDescription(t *testing.T) {
@@ -45,6 +47,30 @@ func TestTrapNamesFunctions(t *testing.T) {
 		if err == nil || !strings.HasSuffix(strings.Join(strings.Fields(err.Error()), " "), c.want) {
 			t.Errorf("%s: got %v, want the trace %s", name, err, c.want)
 		}
+	}
+}
+
+func TestLongNamesAreCut(t *testing.T) {
+	long := text(strings.Repeat("€", 100_000))
+	names := join(text("name"),
+		appendSized(code(moduleName), long),
+		appendSized(code(functionNames), list(join(code(secondFunc), long))))
+	wasm := program(code(opCall, secondFunc), code(opUnreachable)).with(sectionCustom, names).wasm()
+	_, err := newEngine(t, wazero.NewRuntimeConfig()).run(t, wasm)
+	cut := strings.Repeat("€", maxName/len("€"))
+	if err == nil || !strings.Contains(err.Error(), "\t"+cut+"."+cut+"()") {
+		t.Errorf("got %.2000v, want both names cut to %d bytes", err, len(cut))
+	}
+}
+
+func TestLargeFunctionsPayForTheirFrames(t *testing.T) {
+	const size = 1 << 14
+	skipped := join(i32(0), code(opIf, typeEmpty), times(size, code(opNop)), code(opEnd))
+	e := newEngine(t, wazero.NewRuntimeConfig())
+	e.tick = func(api.Module) uint64 { panic(errStopped) }
+	guest, err := e.run(t, program(join(increment(stepsGlobal), skipped, code(opCall, firstFunc))).wasm())
+	if !errors.Is(err, errStopped) || steps(guest) > Quantum/size {
+		t.Errorf("the first tick came %d frames deep, want at most %d: %v", steps(guest), Quantum/size, err)
 	}
 }
 
