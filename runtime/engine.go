@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -20,8 +21,16 @@ type engine struct {
 	module  wazero.CompiledModule
 }
 
+// settleVersion has wazero look up its own version, which it keeps in a variable with no lock:
+// the first two engines of a process would otherwise race.
+var settleVersion = sync.OnceFunc(func() {
+	ctx := context.Background()
+	_ = wazero.NewRuntime(ctx).Close(ctx) // it holds nothing
+})
+
 // newEngine compiles a rewritten module, through the cache entry in dir unless that is "".
 func newEngine(ctx context.Context, wasm []byte, dir string) (*engine, error) {
+	settleVersion()
 	e := &engine{cache: wazero.NewCompilationCache()}
 	var err error
 	if dir != "" {

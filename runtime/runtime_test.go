@@ -58,6 +58,7 @@ func TestRefusals(t *testing.T) {
 
 func TestFileCutShortIsRefused(t *testing.T) {
 	r, wasm := newRuntime(t, Options{}), fixture(t, "hello")
+	wasm = wasm[:bytes.LastIndex(wasm, []byte("hello\n"))+len("hello\n")] // the names that follow are optional
 	// With no data count section, a cut just before the data leaves a valid module.
 	wholeButForData := bytes.LastIndex(wasm, []byte("\x1a\x0b")) + 2
 	for size := range len(wasm) {

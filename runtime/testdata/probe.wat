@@ -101,7 +101,8 @@
 
   (func $inner (export "inner") (unreachable))
   (func (export "outer") (call $inner))
-  (func $descend (export "clear\1b[2J\nscreen") (param $depth i32)
+  ;; Function 41 has no name but that of its export.
+  (func (export "clear\1b[2J\nscreen") (param $depth i32)
     (if (i32.eqz (local.get $depth)) (then (unreachable)))
-    (call $descend (i32.sub (local.get $depth) (i32.const 1))))
-  (func (export "deep_trap") (call $descend (i32.const 1000))))
+    (call 41 (i32.sub (local.get $depth) (i32.const 1))))
+  (func (export "deep_trap") (call 41 (i32.const 1000))))
