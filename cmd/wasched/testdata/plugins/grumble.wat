@@ -1,0 +1,16 @@
+;; Writes a line to stdout, to stderr and to the log, and exits with 2.
+(module
+  (import "wasi_snapshot_preview1" "fd_write" (func $fd_write (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "proc_exit" (func $proc_exit (param i32)))
+  (import "wasched" "log" (func $log (param i32 i32 i32)))
+  (memory (export "memory") 1)
+  (data (i32.const 256) "out\nerr\ncareful\1b[2J")
+  (func $print (param $fd i32) (param $ptr i32) (param $len i32)
+    (i32.store (i32.const 0) (local.get $ptr))
+    (i32.store (i32.const 4) (local.get $len))
+    (drop (call $fd_write (local.get $fd) (i32.const 0) (i32.const 1) (i32.const 8))))
+  (func (export "_start")
+    (call $print (i32.const 1) (i32.const 256) (i32.const 4))
+    (call $print (i32.const 2) (i32.const 260) (i32.const 4))
+    (call $log (i32.const 2) (i32.const 264) (i32.const 11))
+    (call $proc_exit (i32.const 2))))
