@@ -65,7 +65,7 @@ func (p *planner) rewind(e *entry) {
 		e.state.Wake, e.state.LastEnded = e.state.Wake.Add(-ahead), p.now
 	}
 	e.next = time.Time{}
-	if e.job.Rule == nil {
+	if e.job.Rule == nil || e.job.Disabled {
 		return
 	}
 	limit := aheadLimit

@@ -1,0 +1,232 @@
+package scheduler
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// audit works out from the calendar which slots are owed a record, and holds that
+// against what is committed. It never looks inside the planner.
+type audit struct {
+	t        *testing.T
+	now      time.Time
+	limits   Limits
+	latest   time.Time // before a small step back; until then, slots may wait that are not yet due
+	books    map[string]*book
+	records  map[int64]journal.Record // all, also those that Keep has deleted
+	running  []*claim
+	promised []int64
+}
+
+type book struct {
+	job             *Job
+	removed, paused bool
+	cursor          time.Time
+	owed            []time.Time    // slots that are due and in no record, ascending
+	ready           time.Time      // since when it could have started
+	overtaken       map[string]int // by younger slots since then
+}
+
+func (b *book) active() bool { return !b.removed && !b.paused && !b.job.Disabled }
+
+func (b *book) owe(until time.Time) {
+	if !b.active() || b.job.Rule == nil {
+		return
+	}
+	for slot := b.job.Rule.Next(b.cursor); !slot.IsZero() && !slot.After(until); slot = b.job.Rule.Next(slot) {
+		b.owed, b.cursor = append(b.owed, slot), slot
+	}
+}
+
+func (a *audit) ticked() {
+	for _, b := range a.books {
+		if !b.removed && !b.job.Disabled && b.job.Rule != nil {
+			if ahead := b.cursor.Sub(a.now); ahead > 3*time.Hour || ahead > time.Minute && !b.job.Rule.Fixed() {
+				b.cursor = a.now
+			}
+		}
+		b.owe(a.now.Add(-b.job.Delay()))
+	}
+}
+
+// stepBack moves the clock either far back, or so little that no cursor is far ahead.
+func (a *audit) stepBack(d time.Duration) {
+	for _, b := range a.books {
+		if d < time.Minute && b.cursor.Sub(a.now.Add(-d)) > time.Minute {
+			return
+		}
+	}
+	for _, b := range a.books {
+		b.ready = time.Time{}
+	}
+	a.latest, a.now = later(a.latest, a.now), a.now.Add(-d)
+	if d > time.Minute {
+		a.latest = a.now
+	}
+}
+
+func (a *audit) loaded(jobs []*Job, limits Limits) {
+	a.limits = limits
+	for name, b := range a.books {
+		b.ready = time.Time{}
+		b.removed = b.removed || !slices.ContainsFunc(jobs, func(j *Job) bool { return j.Name == name })
+	}
+	for _, job := range jobs {
+		b := a.books[job.Name]
+		if b == nil {
+			b = &book{cursor: a.now}
+			a.books[job.Name] = b
+		} else if b.job.ruleKey() != job.ruleKey() {
+			b.owe(a.now)
+			b.cursor = later(b.cursor, a.now)
+		}
+		b.job, b.removed = job, false
+	}
+	a.ticked()
+}
+
+func (a *audit) crashed() {
+	a.running = nil
+	for _, b := range a.books {
+		b.removed = true
+	}
+}
+
+func (a *audit) resumed(name string) {
+	if b := a.books[name]; b.paused {
+		b.paused, b.cursor = false, later(b.cursor, a.now.Add(-b.job.Delay()))
+	}
+}
+
+func (a *audit) committed(plan plan, stored journal.Snapshot) {
+	for _, r := range plan.batch.Records {
+		a.enter(r)
+	}
+	a.running = slices.DeleteFunc(a.running, func(c *claim) bool { return a.records[c.run.ID].Status != journal.Running })
+	for _, state := range stored.Jobs {
+		if len(state.Waiting) == 0 {
+			a.books[state.Job].ready = time.Time{}
+		}
+	}
+	for _, c := range plan.starts {
+		a.start(c)
+	}
+	if len(stored.Running) != len(a.running) {
+		a.t.Fatalf("%d run, but the journal has %+v", len(a.running), stored.Running)
+	}
+	a.checkWaiting(stored.Jobs)
+}
+
+// enter strikes the slots of a record off what is owed.
+func (a *audit) enter(r journal.Record) {
+	old, known := a.records[r.Run]
+	a.records[r.Run] = r
+	switch {
+	case known && (old.Job != r.Job || !old.Due.Equal(r.Due) || old.Status != journal.Running && r.Count <= old.Count):
+		a.t.Fatalf("%+v overwrites %+v", r, old)
+	case r.Attempt > 1, r.Cause != journal.Schedule && r.Cause != journal.CatchUp, old.Status == journal.Running:
+		return
+	}
+	b, first, last := a.books[r.Job], later(r.Due, old.LastDue.Add(1)), later(r.Due, r.LastDue)
+	want := int(max(r.Count, 1) - old.Count)
+	b.owed = slices.DeleteFunc(b.owed, func(slot time.Time) bool {
+		if want == 0 || slot.Before(first) || slot.After(last) {
+			return false
+		}
+		first, want = slot.Add(1), want-1
+		return true
+	})
+	if want > 0 {
+		a.t.Fatalf("%+v has %d slots that were never due, or are in another record", r, want)
+	}
+}
+
+func (a *audit) start(c *claim) {
+	b, r := a.books[c.run.Job], a.records[c.run.ID]
+	slot := r.Attempt == 1 && (r.Cause == journal.Schedule || r.Cause == journal.CatchUp)
+	switch job := b.job; {
+	case r.Status != journal.Running:
+		a.t.Fatalf("run %d starts unclaimed", c.run.ID)
+	case b.removed, job.Disabled, b.paused && r.Cause != journal.Manual:
+		a.t.Fatalf("%+v starts, though its job is removed, disabled or paused", r)
+	case job.Overlap != OverlapAllow && a.runs(job.Name):
+		a.t.Fatalf("%+v overlaps", r)
+	case a.locked(job), a.full(), a.lacksMemory(job):
+		a.t.Fatalf("%+v breaks its lock or %+v", r, a.limits)
+	case r.Attempt > job.Retries+1:
+		a.t.Fatalf("%+v is one attempt too many", r)
+	case slot && job.MaxLate > 0 && a.now.Sub(r.Due) > job.Delay()+job.MaxLate+time.Microsecond:
+		a.t.Fatalf("%+v starts too late", r)
+	case r.Cause == journal.After && r.Attempt == 1 && slices.ContainsFunc(job.After, a.runs):
+		a.t.Fatalf("%+v starts while a job that it follows runs", r)
+	}
+	b.ready = time.Time{}
+	for name, other := range a.books {
+		if !other.ready.IsZero() && earlier(r.Due, a.now).After(other.ready) && !a.locked(other.job) {
+			// A job may keep one place in the queue for a younger slot, but no more.
+			if other.overtaken[r.Job]++; other.overtaken[r.Job] > 2 {
+				a.t.Fatalf("%s has waited since %v, and is again overtaken by %+v", name, other.ready, r)
+			}
+		}
+	}
+	a.running = append(a.running, c)
+}
+
+func (a *audit) checkWaiting(states []journal.JobState) {
+	var idle []string
+	blocked := a.full()
+	a.promised = slices.DeleteFunc(a.promised, func(id int64) bool { return a.records[id].Run == id })
+	promises := 0
+	for _, state := range states {
+		b, slots := a.books[state.Job], 0
+		for _, w := range state.Waiting {
+			if isSlot(w) {
+				slots += int(w.Count)
+			} else if w.Run != 0 {
+				promises++
+			}
+		}
+		if slots != len(b.owed) || state.Paused != b.paused {
+			a.t.Fatalf("at %v the journal has %+v; want paused %t, and waiting %v", a.now, state, b.paused, b.owed)
+		}
+		// One that lacks memory may hold up the others.
+		blocked = blocked || len(state.Waiting) > 0 && !b.removed && !a.locked(b.job) && a.lacksMemory(b.job)
+		if !b.active() || len(state.Waiting) == 0 || a.runs(state.Job) || state.Waiting[0].Attempt > 1 && state.Waiting[0].At.After(a.now) {
+			b.ready = time.Time{}
+			continue
+		}
+		if b.ready.IsZero() {
+			b.ready, b.overtaken = later(a.now, a.latest), map[string]int{}
+		}
+		if !a.locked(b.job) {
+			idle = append(idle, state.Job)
+		}
+	}
+	if len(idle) > 0 && !blocked {
+		a.t.Fatalf("at %v nothing keeps %v from starting", a.now, idle)
+	}
+	if promises != len(a.promised) {
+		a.t.Fatalf("%d triggers wait, but %v have no record", promises, a.promised)
+	}
+}
+
+func (a *audit) runs(name string) bool {
+	return slices.ContainsFunc(a.running, func(c *claim) bool { return c.run.Job == name })
+}
+
+func (a *audit) locked(job *Job) bool {
+	return job.Lock != "" && slices.ContainsFunc(a.running, func(c *claim) bool { return c.job.Lock == job.Lock })
+}
+
+func (a *audit) full() bool { return len(a.running) >= a.limits.Workers }
+
+func (a *audit) lacksMemory(job *Job) bool {
+	sum := job.Memory
+	for _, c := range a.running {
+		sum += c.job.Memory
+	}
+	return a.limits.Memory > 0 && len(a.running) > 0 && sum > a.limits.Memory
+}
