@@ -81,6 +81,14 @@ func (j *Job) When() string {
 	return j.Rule.String()
 }
 
+// Describe returns in English when the job runs: "weekdays at 09:00", "after export".
+func (j *Job) Describe() string {
+	if len(j.After) > 0 {
+		return j.When()
+	}
+	return j.Rule.Describe()
+}
+
 // HasTag reports whether the job has one of tags, in any letter case.
 func (j *Job) HasTag(tags []string) bool {
 	return slices.ContainsFunc(j.Tags, func(own string) bool {

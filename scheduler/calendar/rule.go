@@ -24,6 +24,8 @@ type series interface {
 	fixed() bool
 	// key identifies the slots. Keys are stored: changing one resets users' cursors.
 	key() string
+	// describe returns the slots in English, for a reader in a zone.
+	describe(zone *time.Location) string
 }
 
 // A Rule is a parsed schedule. It is immutable, and safe for concurrent use.
