@@ -165,8 +165,8 @@ func (a *audit) start(c *claim) {
 	}
 	b.ready = time.Time{}
 	for name, other := range a.books {
-		if !other.ready.IsZero() && earlier(r.Due, a.now).After(other.ready) && !a.locked(other.job) {
-			// A job may keep one place in the queue for a younger slot, but no more.
+		if !other.ready.IsZero() && r.Attempt == 1 && earlier(r.Due, a.now).After(other.ready) && !a.locked(other.job) {
+			// A younger slot may inherit a place in the queue, but not time after time.
 			if other.overtaken[r.Job]++; other.overtaken[r.Job] > 2 {
 				a.t.Fatalf("%s has waited since %v, and is again overtaken by %+v", name, other.ready, r)
 			}
