@@ -14,6 +14,7 @@ import (
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/spell"
 )
 
@@ -23,8 +24,10 @@ type finding struct {
 	OK       bool      `json:"ok"`
 	Job      string    `json:"job,omitempty"`
 	Schedule string    `json:"schedule,omitempty"`
+	Meaning  string    `json:"schedule_description,omitempty"`
 	Plugin   string    `json:"plugin,omitempty"`
 	Next     time.Time `json:"next,omitzero"`
+	Notes    []string  `json:"notes,omitempty"`
 	Error    string    `json:"error,omitempty"`
 }
 
@@ -70,12 +73,17 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 
 	var faults []error
 	findings, told, now := make([]finding, len(file.Jobs)), map[string]bool{}, time.Now()
+	notes := map[*calendar.Rule][]string{} // jobs share rules
 	for i, job := range file.Jobs {
-		findings[i] = finding{OK: true, Job: job.Name, Schedule: job.When(), Plugin: job.Plugin}
+		findings[i] = finding{OK: true, Job: job.Name, Schedule: job.When(), Meaning: job.Describe(), Plugin: job.Plugin}
 		if !job.Enabled {
 			continue
 		}
 		findings[i].Next = job.Rule.Next(now)
+		if _, known := notes[job.Rule]; !known {
+			notes[job.Rule] = job.Rule.Notes(now)
+		}
+		findings[i].Notes = notes[job.Rule]
 		if err := checkJob(p, plugins, job); err != nil {
 			findings[i].OK, findings[i].Error = false, err.Error()
 			if !told[err.Error()] {
@@ -104,19 +112,41 @@ func checkJob(p project.Project, plugins *shelf.Shelf, job *config.Job) error {
 }
 
 func printChecked(file *config.File, findings []finding) error {
-	rows, now := [][]string{{"JOB", "SCHEDULE", "NEXT", "PLUGIN"}}, time.Now()
+	rows, now := [][]string{{"JOB", "SCHEDULE", "NEXT", "PLUGIN", "MEANING"}}, time.Now()
 	for i, f := range findings {
 		next := relative(f.Next, now)
 		if !file.Jobs[i].Enabled {
 			next = "disabled"
 		}
-		rows = append(rows, []string{f.Job, f.Schedule, next, f.Plugin})
+		rows = append(rows, []string{f.Job, f.Schedule, next, f.Plugin, f.Meaning})
 	}
 	if len(findings) > 0 {
 		if err := printTable(os.Stdout, rows); err != nil {
 			return err
 		}
 	}
+	printNotes(findings)
 	_, err := fmt.Printf("%s is ok: %s\n", file.Path, spell.Count(len(findings), "job"))
 	return err
+}
+
+// printNotes tells each note once, however many jobs share it.
+func printNotes(findings []finding) {
+	var notes []string
+	jobs := map[string][]string{}
+	for _, f := range findings {
+		for _, note := range f.Notes {
+			if jobs[note] == nil {
+				notes = append(notes, note)
+			}
+			jobs[note] = append(jobs[note], f.Job)
+		}
+	}
+	for _, note := range notes {
+		who := fmt.Sprintf("job %q", jobs[note][0])
+		if others := len(jobs[note]) - 1; others > 0 {
+			who += fmt.Sprintf(" and %d more", others)
+		}
+		fmt.Printf("note: %s: %s\n", who, spell.Printable(note))
+	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/scheduler/calendar"
+	"github.com/wasched/wasched/spell"
 )
 
 func (a *app) nextCommand() *cobra.Command {
@@ -24,6 +25,7 @@ func (a *app) nextCommand() *cobra.Command {
 		Use:   "next JOB|SCHEDULE",
 		Short: "Show when a job or a schedule is next due",
 		Example: `  wasched next backup
+  wasched next "2nd thursday at noon"
   wasched next "0 2 * * *" --timezone Europe/Berlin --from 2027-03-27 --count 3`,
 		Args:              needs("a job's name or a schedule", 1, -1),
 		ValidArgsFunction: a.completeJobs,
@@ -40,10 +42,11 @@ func (a *app) nextCommand() *cobra.Command {
 		if count < 1 || count > most {
 			return usage(fmt.Errorf("--count is %d, but must be from 1 to %d", count, most))
 		}
-		rule, err := a.findRule(strings.Join(args, " "), zone)
+		job, err := a.findSchedule(strings.Join(args, " "), zone)
 		if err != nil {
 			return err
 		}
+		rule := job.Rule
 		if zone == nil {
 			zone = rule.Zone()
 		}
@@ -55,17 +58,24 @@ func (a *app) nextCommand() *cobra.Command {
 		for t := rule.Next(start); !t.IsZero() && len(slots) < count; t = rule.Next(t) {
 			slots = append(slots, t.In(zone))
 		}
-		return printSlots(rule, slots, start, *asJSON)
+		if !*asJSON {
+			fmt.Println(spell.Printable(job.Describe()))
+		}
+		err = printSlots(rule, slots, start, *asJSON)
+		for _, note := range rule.Notes(start) {
+			fmt.Fprintln(os.Stderr, "note:", spell.Printable(note))
+		}
+		return err
 	}
 	return cmd
 }
 
-// findRule returns the rule of the job of that name, or else reads text as a
+// findSchedule returns the job of that name, or else one with text as its
 // schedule: in the given zone, or the file's, or the machine's.
-func (a *app) findRule(text string, zone *time.Location) (*calendar.Rule, error) {
+func (a *app) findSchedule(text string, zone *time.Location) (*config.Job, error) {
 	file, fileErr := a.load()
 	if job := file.Find(text); job != nil {
-		return job.Rule, nil
+		return job, nil
 	}
 	if zone == nil && fileErr == nil {
 		zone = file.Zone
@@ -79,7 +89,7 @@ func (a *app) findRule(text string, zone *time.Location) (*calendar.Rule, error)
 		}
 		return nil, errors.Join(fileErr, fmt.Errorf("nor is it a schedule: %w", err))
 	}
-	return rule, err
+	return &config.Job{Rule: rule}, err
 }
 
 func printSlots(rule *calendar.Rule, slots []time.Time, from time.Time, asJSON bool) error {

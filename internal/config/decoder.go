@@ -25,8 +25,12 @@ type decoder struct {
 	mergedVars int // variables of [defaults] copied into jobs so far
 
 	// A large file repeats a few schedules and zones many times.
-	zones map[string]*time.Location
-	rules map[ruleText]*calendar.Rule
+	zones    map[string]*time.Location
+	rules    map[ruleText]*calendar.Rule
+	holidays map[string]*calendar.Holidays
+	limited  map[limitedRule]*calendar.Rule
+
+	window, defaultWindow window // of the table being read, and of [defaults]
 }
 
 type ruleText struct {
@@ -40,7 +44,10 @@ type problem struct {
 }
 
 func newDecoder(doc *document) *decoder {
-	return &decoder{doc: doc, zones: map[string]*time.Location{}, rules: map[ruleText]*calendar.Rule{}}
+	return &decoder{
+		doc: doc, zones: map[string]*time.Location{}, rules: map[ruleText]*calendar.Rule{},
+		holidays: map[string]*calendar.Holidays{}, limited: map[limitedRule]*calendar.Rule{},
+	}
 }
 
 func (d *decoder) file(dir string) (*File, error) {
@@ -59,6 +66,11 @@ func (d *decoder) file(dir string) (*File, error) {
 
 	defaults := builtInDefaults(f.Zone)
 	d.fill(&defaults, toml.Key{"defaults"}, d.section("defaults", "[defaults]"))
+	if _, err := d.window.in(defaults.Zone); err != nil {
+		d.report(toml.Key{"defaults", "ends"}, err)
+		d.window = window{} // told once, and not for each job
+	}
+	d.defaultWindow = d.window
 
 	jobs := d.section("jobs", "[jobs.NAME] for each job")
 	f.byName = make(map[string]*Job, len(jobs))
@@ -104,7 +116,9 @@ func (d *decoder) addJob(f *File, name string, raw any, job Job) {
 	if _, taken := f.byName[job.Name]; taken {
 		d.report(at, errors.New("an earlier job has this name, in another Unicode form: rename one"))
 	}
+	d.window = d.defaultWindow
 	d.fill(&job, at, entries)
+	d.limit(&job, at, entries)
 	if job.Plugin == "" {
 		job.Plugin = name + pluginSuffix
 	}

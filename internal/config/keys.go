@@ -49,6 +49,10 @@ var jobKeys = []key[Job]{
 	{name: "jitter", alias: []string{"splay"}, set: func(j *Job, v value) error { return v.optionalDuration(&j.Jitter) }},
 	{name: "retries", alias: []string{"retry", "max_retries"}, set: func(j *Job, v value) error { return v.count(&j.Retries, 0, maxRetries) }},
 	{name: "retry_delay", alias: []string{"backoff"}, set: func(j *Job, v value) error { return v.delay(&j.RetryDelay) }},
+	{name: "starts", alias: []string{"start", "from", "not_before", "start_date"}, set: func(j *Job, v value) error { return v.bound(&v.decoder.window.starts, j.Zone) }},
+	{name: "ends", alias: []string{"end", "until", "expires", "end_date"}, set: func(j *Job, v value) error { return v.bound(&v.decoder.window.ends, j.Zone) }},
+	{name: "except", alias: []string{"holidays", "exclude", "skip"}, set: func(_ *Job, v value) error { return v.holidays(&v.decoder.window.except) }},
+	{name: "min_wake", set: func(j *Job, v value) error { return v.duration(&j.MinWake) }},
 	{name: "keep", alias: []string{"history", "retention"}, set: func(j *Job, v value) error { return v.count(&j.Keep, 1, maxKeep) }},
 }
 

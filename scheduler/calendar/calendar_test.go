@@ -3,6 +3,7 @@ package calendar_test
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -64,7 +65,7 @@ func nextThree(r *calendar.Rule, after time.Time) string {
 
 func TestTables(t *testing.T) {
 	suggestion := regexp.MustCompile(`suggest (".*")`)
-	for _, row := range append(rows(t, "cron.tsv"), rows(t, "edges.tsv")...) {
+	for _, row := range slices.Concat(rows(t, "cron.tsv"), rows(t, "edges.tsv"), rows(t, "phrases.tsv")) {
 		text, zoneName, after, want, why := row[0], row[1], row[2], row[3], row[4]
 		t.Run(why, func(t *testing.T) {
 			var r *calendar.Rule
@@ -92,7 +93,7 @@ func TestRefusalsSayWhatToChange(t *testing.T) {
 		"@daily;":                    "missing",
 		"TZ=UTC":                     "missing",
 		"@dialy":                     `did you mean "@daily"`,
-		"hourly":                     `did you mean "@hourly"`,
+		"huorly":                     `did you mean "hourly"`,
 		"evrey 5m":                   `did you mean "every"`,
 		"@daily at 9":                "nothing may follow",
 		"5 minutes":                  `write "every 5 minutes"`,
@@ -102,7 +103,7 @@ func TestRefusalsSayWhatToChange(t *testing.T) {
 		"EVERY 1M":                   "minutes or months",
 		"every 9ms":                  "at least 10ms",
 		"every 10.4ms":               `"every 10ms"`,
-		"every 2 days":               `"every 48h"`,
+		"every 2 days":               `"every 2 days from 2027-06-05 20:00", or "every 48h"`,
 		"every 1d12h":                `"every 36h"`,
 		"every 3 months":             `"0 0 1 */3 *"`,
 		"0 24 * * *":                 `hour field: "24" is not a number from 0 to 23`,
@@ -307,9 +308,13 @@ func TestLoadZone(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, row := range append(rows(f, "cron.tsv"), rows(f, "edges.tsv")...) {
+	for _, row := range slices.Concat(rows(f, "cron.tsv"), rows(f, "edges.tsv"), rows(f, "phrases.tsv")) {
 		f.Add(row[0], instant(f, row[2]).Unix())
 	}
+	for text := range phrases {
+		f.Add(text, int64(1_800_000_000))
+	}
+	f.Add("every 2 weeks from 2027-06-05 20:00; every 7h from 2027-01-01", int64(1_800_000_000))
 	berlin := zone(f, "Europe/Berlin")
 	f.Fuzz(func(t *testing.T, text string, second int64) {
 		r, err := calendar.Parse(text, berlin)
@@ -323,6 +328,7 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%q does not read back as the same rule: %v", r, err)
 		}
 		after := time.Unix(second, 0)
+		readsBack(t, r, after)
 		first := r.Next(after)
 		if next := r.Next(first); !first.IsZero() && !next.IsZero() {
 			if n, last := r.Count(after, next); !first.After(after) || n != 2 || !last.Equal(next) {

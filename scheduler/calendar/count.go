@@ -1,8 +1,9 @@
 package calendar
 
 import (
+	"cmp"
 	"iter"
-	"math"
+	"math/big"
 	"math/bits"
 	"slices"
 	"time"
@@ -10,7 +11,7 @@ import (
 
 // Count returns how many slots lie in (after, until], and the last of them, or the zero
 // Time. It does not visit each slot: an interval costs the same over any span, and a cron
-// line costs a little for each day. Only a union of dozens of intervals with no common
+// line or a holiday costs a little for each day. Only a union of dozens of intervals with no common
 // factor is slow, since their coincidences are counted combination by combination.
 func (r *Rule) Count(after, until time.Time) (n int64, last time.Time) {
 	if until.After(dusk) {
@@ -23,7 +24,25 @@ func (r *Rule) Count(after, until time.Time) (n int64, last time.Time) {
 	if last = r.last(first, until); last.Equal(first) {
 		return 1, last
 	}
-	return countUnion(r.series, first.Add(-time.Nanosecond), last), last
+	return countWindows(r.series, first, last), last
+}
+
+// countWindows counts the slots in [from, last], one span at a time in which no window
+// opens or shuts.
+func countWindows(all []series, from, last time.Time) (n int64) {
+	for within(from, last) {
+		end := last.Add(time.Nanosecond)
+		var open []series
+		for _, s := range all {
+			if s = unwrap(s, from, &end); s != nil {
+				open = append(open, s)
+			}
+		}
+		until := end.Add(-time.Nanosecond)
+		n += countUnion(open, from.Add(-time.Nanosecond), until)
+		from = earliest(all, until)
+	}
+	return n
 }
 
 // within reports whether slot exists and is no later than until.
@@ -82,14 +101,18 @@ func countUnion(all []series, after, until time.Time) int64 {
 // intervals, by inclusion and exclusion.
 func countMultiples(intervals []interval, after, until int64) (n int64) {
 	var counted []interval
-	for _, i := range slices.Sorted(slices.Values(intervals)) {
-		own := floorDiv(until, int64(i)) - floorDiv(after, int64(i))
-		if own == 0 || slices.ContainsFunc(counted, func(c interval) bool { return i%c == 0 }) {
+	byPeriod := func(a, b interval) int { return cmp.Compare(a.period, b.period) }
+	for _, i := range slices.SortedFunc(slices.Values(intervals), byPeriod) {
+		own := i.passed(until) - i.passed(after)
+		holds := func(c interval) bool { return i.period%c.period == 0 && (i.phase-c.phase)%c.period == 0 }
+		if own == 0 || slices.ContainsFunc(counted, holds) {
 			continue
 		}
-		shared := make([]interval, len(counted))
-		for k, c := range counted {
-			shared[k] = common(i, c)
+		var shared []interval
+		for _, c := range counted {
+			if both, ok := common(i, c); ok {
+				shared = append(shared, both)
+			}
 		}
 		n += own - countMultiples(shared, after, until)
 		counted = append(counted, i)
@@ -97,17 +120,31 @@ func countMultiples(intervals []interval, after, until int64) (n int64) {
 	return n
 }
 
-// common returns the interval at which two coincide. If that overflows they share only the
-// epoch, as the largest interval does.
-func common(a, b interval) interval {
-	divisor := a
-	for rest := b; rest != 0; {
-		divisor, rest = rest, divisor%rest
+// common returns the interval at which two coincide, if they ever do, by the Chinese
+// remainder theorem.
+func common(a, b interval) (interval, bool) {
+	const eon = 1e18 // in place of any longer period: it too leaves one slot in all of time
+
+	var divisor, factor big.Int
+	divisor.GCD(&factor, nil, big.NewInt(a.period), big.NewInt(b.period))
+	gcd := divisor.Int64()
+	if (b.phase-a.phase)%gcd != 0 {
+		return interval{}, false
 	}
-	if a/divisor > math.MaxInt64/b {
-		return math.MaxInt64
+	period := new(big.Int).Mul(big.NewInt(a.period/gcd), big.NewInt(b.period))
+	phase := factor.Mul(&factor, big.NewInt((b.phase-a.phase)/gcd))
+	phase.Mul(phase, big.NewInt(a.period))
+
+	// Of all the slots, take the first from dawn on.
+	start := dawn.UnixMilli()
+	phase.Add(phase, big.NewInt(a.phase-start)).Mod(phase, period)
+	if phase.Cmp(big.NewInt(dusk.UnixMilli()-start)) > 0 {
+		return interval{}, false
 	}
-	return a / divisor * b
+	if period.Cmp(big.NewInt(eon)) > 0 {
+		period.SetInt64(eon)
+	}
+	return interval{period.Int64(), start + phase.Int64()}, true
 }
 
 // countCrons counts the instants in [from, to) that are a slot of some cron line and of no
@@ -132,7 +169,9 @@ func countCrons(crons []*cron, intervals []interval, from, to int64) (n int64) {
 			}
 		}
 		for _, i := range intervals {
-			day.remove(int64(common(i, 1000) / 1000))
+			if whole, ok := common(i, interval{period: 1000}); ok {
+				day.remove(whole.period/1000, whole.phase/1000)
+			}
 		}
 		for _, word := range &day.seconds {
 			n += int64(bits.OnesCount64(word))
@@ -213,15 +252,15 @@ func (o *overlay) add(c *cron, p piece) {
 	}
 }
 
-// remove clears the instants that are multiples of so many seconds.
-func (o *overlay) remove(period int64) {
+// remove clears the instants that are phase plus a multiple of period, in seconds.
+func (o *overlay) remove(period, phase int64) {
 	var pattern uint64
 	for at := int64(0); at < 64; at += period {
 		pattern |= 1 << at
 	}
 	for i, word := range &o.seconds {
 		if word != 0 {
-			start := o.start + int64(i)*64
+			start := o.start + int64(i)*64 - phase
 			firstMultiple := (floorDiv(start-1, period) + 1) * period
 			o.seconds[i] &^= pattern << (firstMultiple - start)
 		}

@@ -31,7 +31,8 @@ type cron struct {
 	days                            days
 	years                           []int // sorted; nil for any
 	zone                            *time.Location
-	fixedTimes                      bool // neither the minute nor the hour starts with *
+	fixedTimes                      bool     // neither the minute nor the hour starts with *
+	uneven                          []string // notes on steps that do not divide their field
 }
 
 // maxStretches ends the search for a rule whose times are all skipped by clock changes.
@@ -119,8 +120,7 @@ func (c *cron) possible() bool {
 		_, ok := c.nextDay(0)
 		return ok
 	}
-	// These 28 years hold every kind: leap or not, starting on each day of the week.
-	for m := january(2000); m.year < 2028; m = m.following() {
+	for m := range kindsOfMonth {
 		if c.months.has(m.number) && c.days.in(m) != 0 {
 			return true
 		}

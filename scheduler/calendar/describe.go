@@ -29,6 +29,8 @@ func describeAll(all []series, zone *time.Location) (parts []string) {
 		switch s := all[0].(type) {
 		case *cron:
 			n, text = s.describeWith(all[1:], zone)
+		case limited:
+			n, text = s.describeWith(all[1:], zone)
 		default:
 			text = s.describe(zone)
 		}
@@ -38,7 +40,7 @@ func describeAll(all []series, zone *time.Location) (parts []string) {
 }
 
 func (i interval) describe(*time.Location) string {
-	length := time.Duration(i) * time.Millisecond
+	length := time.Duration(i.period) * time.Millisecond
 	switch {
 	case length%time.Hour == 0:
 		return every(int64(length/time.Hour), "hour")

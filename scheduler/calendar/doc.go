@@ -8,6 +8,8 @@
 //	0 0 12 1 1 ? 2027           seven end with the year
 //	@daily                      also @hourly, @midnight, @weekly, @monthly, @yearly, @annually
 //	every 90s                   an interval; also "every 5 minutes", "every hour", "@every 1h30m"
+//	every 2w from 2027-06-05    an interval with a first time
+//	2nd thursday at noon        a phrase; also "weekdays at 9am", "june 1", "hourly"
 //	2027-06-01 09:00            once, in any spelling that ParseTime reads
 //	manual                      no slots
 //	@start                      no slots, but see Rule.AtStart; also @reboot
@@ -15,6 +17,13 @@
 //	0 9 * * *; 30 17 * * *      a union: the slots of both, each instant once
 //
 // Letter case and extra spaces do not matter.
+//
+// # Phrases
+//
+// A phrase is another way to write cron lines, and gives the same rule. It has days
+// ("daily", "mon-fri", "1st and 15th", "last friday", "june 1"), perhaps months ("in june"),
+// and times ("at 9:15 and 5pm", "every 15 minutes"), in any order. With no time, it is due
+// at 00:00. One that reads two ways, such as "every 2nd thursday", is refused.
 //
 // # Cron fields
 //
@@ -38,7 +47,11 @@
 // An interval falls on the multiples of its length since the Unix epoch, so all processes
 // agree on its slots without sharing any state. Days and weeks keep local time instead:
 // "every day" and "every 1d" are @daily, and "every week" is @weekly, while "every 24h" is
-// midnight UTC.
+// midnight UTC. With "from", an interval counts from that time, which is its first slot.
+//
+// # Windows
+//
+// [Rule.Within] keeps the slots between two times, and off [Holidays].
 //
 // # Limits
 //

@@ -100,6 +100,11 @@ func parseFields(words []string) (*cron, error) {
 			if err := part.add(item); err != nil {
 				return nil, fmt.Errorf("%s field: %w", part.field.name, err)
 			}
+			if strings.Contains(item, "/") {
+				if note := part.field.unevenStep(item); note != "" {
+					c.uneven = append(c.uneven, note)
+				}
+			}
 		}
 	}
 	return c, nil

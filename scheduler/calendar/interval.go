@@ -14,16 +14,20 @@ import (
 
 const minInterval = 10 * time.Millisecond
 
-// An interval has a slot at each multiple of so many milliseconds since the Unix epoch.
-type interval int64
+// An interval has a slot at phase plus each multiple of period, in Unix milliseconds.
+// Only one with a first time has a phase.
+type interval struct{ period, phase int64 }
 
 func (i interval) next(after time.Time) time.Time {
-	return time.UnixMilli((floorDiv(after.UnixMilli(), int64(i)) + 1) * int64(i))
+	return time.UnixMilli((i.passed(after.UnixMilli())+1)*i.period + i.phase)
 }
+
+// passed numbers the last slot up to a millisecond.
+func (i interval) passed(ms int64) int64 { return floorDiv(ms-i.phase, i.period) }
 
 func (i interval) fixed() bool { return false }
 
-func (i interval) key() string { return "every " + strconv.FormatInt(int64(i), 10) }
+func (i interval) key() string { return "every " + strconv.FormatInt(i.period, 10) }
 
 // floorDiv rounds down where Go's division would round toward zero. b is positive.
 func floorDiv(a, b int64) int64 {
@@ -38,44 +42,60 @@ var (
 	monthUnit = regexp.MustCompile(`(?i)\d ?(mos?|months?|y|yrs?|years?)$`)
 )
 
-// parseEvery reads what follows "every".
-func parseEvery(length string, zone *time.Location) (series, error) {
-	if length == "" {
-		return nil, errors.New(`an interval needs a length: write one like "every 10m"`)
-	}
-	if !strings.ContainsFunc(length, unicode.IsDigit) {
-		if _, err := spell.Duration("1 " + length); err != nil && !monthUnit.MatchString("1 "+length) {
-			units := []string{"second", "minute", "hour", "day", "week", "month", "year"}
-			return nil, fmt.Errorf("%q is not a length of time%s: %s", length, spell.Suggest(length, units), examples)
-		}
-		length = "1 " + length
-	}
-	macro := func(name string) (series, error) { return parseCron(strings.Fields(macros[name]), zone) }
-	switch {
-	case strings.EqualFold(length, "1 month"):
-		return macro("@monthly")
-	case strings.EqualFold(length, "1 year"):
-		return macro("@yearly")
-	case monthUnit.MatchString(length):
-		return nil, errors.New(`months and years vary in length: use cron, as in "0 0 1 */3 *" for every third month`)
-	}
+var errMonths = errors.New(`months and years vary in length: use cron, as in "0 0 1 */3 *" for every third month`)
 
+// parseEvery reads what follows "every", where that is a length alone.
+func parseEvery(length string, zone *time.Location) (series, error) {
+	macro := func(name string) (series, error) { return parseCron(strings.Fields(macros[name]), zone) }
+	switch strings.TrimPrefix(strings.ToLower(length), "1 ") {
+	case "month":
+		return macro("@monthly")
+	case "year":
+		return macro("@yearly")
+	}
 	const day = 24 * time.Hour
-	d, err := spell.Duration(length)
-	switch inDays := dayUnit.MatchString(length); {
+	switch d, inDays, err := parseLength(length); {
 	case err != nil:
 		return nil, err
-	case d < minInterval:
-		return nil, fmt.Errorf("an interval is at least %v", minInterval)
-	case d%time.Millisecond != 0:
-		return nil, fmt.Errorf(`an interval is whole milliseconds: write "every %s"`, spell.FormatDuration(d.Round(time.Millisecond)))
-	case !inDays || d < day:
-		return interval(d.Milliseconds()), nil
+	case !inDays:
+		return interval{period: d.Milliseconds()}, nil
 	case d == day:
 		return macro("@daily")
 	case d == 7*day:
 		return macro("@weekly")
+	case d%day != 0:
+		return nil, fmt.Errorf(`days and weeks keep local time, so they must be whole: write "every %sh"`, inHours(d))
+	default:
+		return nil, fmt.Errorf(`days and weeks keep local time, so this needs a first time to count from: write "every %s from 2027-06-05 20:00", or "every %sh" to count from the Unix epoch`, length, inHours(d))
 	}
-	hours := strconv.FormatFloat(d.Hours(), 'f', -1, 64)
-	return nil, fmt.Errorf(`days and weeks keep local time, so this needs a first time to count from: name the days in cron, or write "every %sh" to count from the Unix epoch`, hours)
 }
+
+// parseLength reads the length of an interval, and reports whether it is to keep local time.
+func parseLength(length string) (d time.Duration, inDays bool, err error) {
+	if length == "" {
+		return 0, false, errors.New(`an interval needs a length: write one like "every 10m"`)
+	}
+	if unit, ok := strings.CutPrefix(strings.ToLower(length), "other "); ok && isDuration("2 "+unit) {
+		length = "2 " + unit
+	}
+	if !strings.ContainsFunc(length, unicode.IsDigit) {
+		if !isDuration("1 "+length) && !monthUnit.MatchString("1 "+length) {
+			known := append(strings.Fields("second minute hour day week month year weekday weekend"), weekdayField.words...)
+			return 0, false, fmt.Errorf("%q is not a length of time%s: %s", length, spell.Suggest(length, known), examples)
+		}
+		length = "1 " + length
+	}
+	if monthUnit.MatchString(length) {
+		return 0, false, errMonths
+	}
+	switch d, err = spell.Duration(length); {
+	case err != nil:
+	case d < minInterval:
+		err = fmt.Errorf("an interval is at least %v", minInterval)
+	case d%time.Millisecond != 0:
+		err = fmt.Errorf(`an interval is whole milliseconds: write "every %s"`, spell.FormatDuration(d.Round(time.Millisecond)))
+	}
+	return d, d >= 24*time.Hour && dayUnit.MatchString(length), err
+}
+
+func inHours(d time.Duration) string { return strconv.FormatFloat(d.Hours(), 'f', -1, 64) }

@@ -9,7 +9,10 @@ import (
 )
 
 // A once has a single slot.
-type once struct{ at time.Time }
+type once struct {
+	at    time.Time
+	moved bool // out of a gap that a clock change makes
+}
 
 func (o once) next(after time.Time) time.Time {
 	if o.at.After(after) {
@@ -34,6 +37,8 @@ var (
 	// Hour, minute, second, fraction, am or pm, and zone. Any of them may be missing.
 	clockText = regexp.MustCompile(`(?i)^(?:(?:T|,? (?:at )?)(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)?(?: ?([ap])m\b)?)?` +
 		`(?: ?(z|[-+]\d\d(?::?\d\d)?)| ([a-z]\S*))?$`)
+	noon     = regexp.MustCompile(`(?i)\bnoon\b`)
+	midnight = regexp.MustCompile(`(?i)\bmidnight\b`)
 )
 
 func startsWithDate(text string) bool { return datePrefix.MatchString(text) }
@@ -57,21 +62,51 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 }
 
 func parseTime(text string, zone *time.Location) (time.Time, error) {
+	read, err := readTime(text, zone)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return read.instant(), nil
+}
+
+// A reading is a time as it was written.
+type reading struct {
+	wall     int64
+	fraction time.Duration
+	zone     *time.Location
+	offset   bool // the zone is a mere offset
+	bare     bool // it has no time of day
+}
+
+// skipped reports whether the clocks never show the reading.
+func (r reading) skipped() bool {
+	return wallOf(time.Unix(resolve(r.zone, r.wall), 0).In(r.zone)) != r.wall
+}
+
+func (r reading) instant() time.Time {
+	t := time.Unix(resolve(r.zone, r.wall), 0).In(r.zone)
+	if r.skipped() {
+		return t // the end of a gap, which has no fraction
+	}
+	return t.Add(r.fraction)
+}
+
+func readTime(text string, zone *time.Location) (reading, error) {
 	date := datePrefix.FindStringSubmatch(text)
 	if date == nil {
-		return time.Time{}, errors.New("not a date with a four-digit year: " + timeExample)
+		return reading{}, errors.New("not a date with a four-digit year: " + timeExample)
 	}
-	clock := clockText.FindStringSubmatch(text[len(date[0]):])
+	clock := clockText.FindStringSubmatch(midnight.ReplaceAllString(noon.ReplaceAllString(text[len(date[0]):], "12:00"), "00:00"))
 	if clock == nil {
-		return time.Time{}, errors.New("what follows the date is not a time of day: " + timeExample)
+		return reading{}, errors.New("what follows the date is not a time of day: " + timeExample)
 	}
 	day, err := parseDate(date)
 	if err != nil {
-		return time.Time{}, err
+		return reading{}, err
 	}
 	second, err := parseClock(clock[1], clock[2], clock[3], strings.ToLower(clock[5]))
 	if err != nil {
-		return time.Time{}, err
+		return reading{}, err
 	}
 	switch offset, name := clock[6], clock[7]; {
 	case offset != "":
@@ -79,16 +114,10 @@ func parseTime(text string, zone *time.Location) (time.Time, error) {
 	case name != "":
 		zone, err = LoadZone(name)
 	}
-	if err != nil {
-		return time.Time{}, err
-	}
-
-	wall := day*secondsPerDay + int64(second)
-	t := time.Unix(resolve(zone, wall), 0).In(zone)
-	if _, offset := t.Zone(); t.Unix()+int64(offset) != wall {
-		return t, nil // the end of a gap, which has no fraction
-	}
-	return t.Add(time.Duration(number((clock[4] + "000000000")[:9]))), nil
+	return reading{
+		wall: day*secondsPerDay + int64(second), fraction: time.Duration(number((clock[4] + "000000000")[:9])),
+		zone: zone, offset: clock[6] != "", bare: clock[1] == "",
+	}, err
 }
 
 // parseDate turns a match of datePrefix into days since 1970.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/wasched/wasched/spell"
 )
@@ -14,7 +15,7 @@ import (
 // maxText bounds the work that a schedule from an untrusted source can ask for.
 const maxText = 1024
 
-const examples = `write one like "0 2 * * *", "every 10m", "2027-06-01 09:00" or "manual"`
+const examples = `write one like "0 2 * * *", "every 10m", "weekdays at 9:30", "2027-06-01 09:00" or "manual"`
 
 var macros = map[string]string{
 	"@hourly":   "0 * * * *",
@@ -68,7 +69,7 @@ func (r *Rule) add(words []string) error {
 	if err != nil {
 		return err
 	}
-	r.series = append(r.series, s)
+	r.series = append(r.series, s...)
 	return nil
 }
 
@@ -86,20 +87,49 @@ func cutZone(words []string, zone *time.Location) (*time.Location, []string, err
 }
 
 // parseSeries tells the forms of a schedule apart by how they start.
-func parseSeries(words []string, zone *time.Location) (series, error) {
-	first, text := strings.ToLower(words[0]), strings.Join(words, " ")
+func parseSeries(words []string, zone *time.Location) ([]series, error) {
+	one := func(s series, err error) ([]series, error) { return []series{s}, err }
+	first, text, rest := strings.ToLower(words[0]), strings.Join(words, " "), strings.Join(words[1:], " ")
 	switch {
 	case first == "every" || first == "@every":
-		return parseEvery(strings.Join(words[1:], " "), zone)
+		if halves := anchorMark.Split(rest, 2); len(halves) == 2 && (!isPhrase(halves[0]) || strings.HasPrefix(strings.ToLower(rest), "other ")) {
+			return one(parseAnchored(halves[0], halves[1], zone))
+		}
+		if isPhrase(rest) {
+			return parsePhrase("every "+rest, zone)
+		}
+		return one(parseEvery(rest, zone))
 	case macros[first] != "" && len(words) == 1:
-		return parseCron(strings.Fields(macros[first]), zone)
+		return one(parseCron(strings.Fields(macros[first]), zone))
 	case startsWithDate(text):
-		t, err := parseTime(text, zone)
-		return once{t}, err
-	case strings.ContainsAny(first[:1], "*?0123456789") && !isDuration(text):
-		return parseCron(words, zone)
+		read, err := readTime(text, zone)
+		if err != nil {
+			return nil, err
+		}
+		return one(once{read.instant(), read.skipped() && !read.bare}, nil)
+	case isCron(words):
+		return one(parseCron(words, zone))
+	case first[0] != '@' && first[0] != '-' && first != "manual" && isPhrase(text):
+		return parsePhrase(text, zone)
 	}
 	return nil, notSchedule(first, text)
+}
+
+// isPhrase reports whether text has a word of the phrases, and is no length of time.
+func isPhrase(text string) bool {
+	return !isDuration(text) && !isDuration("1 "+text) && slices.ContainsFunc(splitWords(text), isPhraseWord)
+}
+
+// isCron tells a cron line, even a faulty one, from a phrase that starts with a digit.
+func isCron(words []string) bool {
+	text := strings.Join(words, " ")
+	if !strings.ContainsAny(text[:1], "*?0123456789") || isDuration(text) {
+		return false
+	}
+	// No phrase has a star, and none starts with two numbers that a space alone parts.
+	numeric := func(word string) bool { return strings.Trim(word, "0123456789,-/") == "" }
+	return strings.ContainsAny(text, "*?") || !strings.ContainsFunc(text, func(r rune) bool { return r == ':' || unicode.IsLetter(r) }) ||
+		len(words) > 1 && numeric(words[0]) && numeric(words[1]) && !strings.HasSuffix(words[0], ",") && words[1] != "-"
 }
 
 func isDuration(text string) bool {
@@ -120,5 +150,6 @@ func notSchedule(first, text string) error {
 	case slices.Contains(keywords, first):
 		return fmt.Errorf("nothing may follow %q: %s", first, examples)
 	}
+	keywords = slices.Concat(keywords, weekdayField.words, monthField.words, strings.Fields("hourly daily weekly monthly yearly weekdays weekends"))
 	return fmt.Errorf("unknown word %q%s: %s", first, spell.Suggest(first, keywords), examples)
 }

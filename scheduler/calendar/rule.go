@@ -15,8 +15,8 @@ var (
 	dusk = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC).Add(-time.Nanosecond)
 )
 
-// A series is one source of slots: a cron line, an interval or a one-off time. It carries
-// its own zone, if it needs one.
+// A series is one source of slots: a cron line, an interval, a one-off time, or one of
+// these within a window. It carries its own zone, if it needs one.
 type series interface {
 	// next returns the first slot strictly after a time, in any zone, or the zero Time.
 	next(after time.Time) time.Time
