@@ -36,6 +36,10 @@ type Host struct {
 	Zone *time.Location // that job's; default: the machine's
 	Log  Logger         // default: messages are dropped
 	Jobs Directory      // default: no job can be seen
+
+	Now     func() time.Time // default: [time.Now]
+	MinWake time.Duration    // how soon a wake may be
+	Wake    time.Time        // set by the guest's last call of wake
 }
 
 // Logger takes what a plugin logs.
@@ -105,6 +109,7 @@ func Functions() []runtime.Function {
 		function("next_time", types{i32, i32, i64}, types{i64}, nextTime),
 		function("job_info", types{i32, i32, i32, i32}, types{i32}, jobInfo),
 		function("list_jobs", types{i32, i32}, types{i32}, listJobs),
+		function("wake", types{i32, i32}, types{i64}, wake),
 	}
 }
 

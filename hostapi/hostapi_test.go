@@ -181,6 +181,31 @@ func TestNextTime(t *testing.T) {
 	}
 }
 
+func TestTheLastWakeWins(t *testing.T) {
+	now := time.Date(2027, 6, 1, 0, 0, 0, 0, tokyo)
+	h := &hostapi.Host{Zone: tokyo, Now: func() time.Time { return now }, MinWake: 10 * time.Second}
+	c := newCaller(t, h)
+	wake := func(text string) int64 {
+		got, _ := c.call("wake", text, textAt, int64(len(text)))
+		return got
+	}
+	for text, in := range map[string]time.Duration{
+		"in 90s": 90 * time.Second, "0 9 * * *": 9 * time.Hour, "wednesday at noon": 36 * time.Hour,
+		"in 1s": 10 * time.Second, "2020-01-01 00:00": 10 * time.Second,
+	} {
+		want := now.Add(in)
+		if got := wake(text); got != want.UnixMilli() || !h.Wake.Equal(want) {
+			t.Errorf("%q: got %d and %v, want %v", text, got, h.Wake, want)
+		}
+		if got := wake("soonish"); got != -3 || !h.Wake.Equal(want) {
+			t.Errorf("a wake that is refused gave %d, and left %v", got, h.Wake)
+		}
+	}
+	if got := wake("manual"); got != 0 || !h.Wake.IsZero() {
+		t.Errorf("a wake for never gave %d, and left %v", got, h.Wake)
+	}
+}
+
 const reportInfo = `{"name":"report","schedule":"@daily","timezone":"Asia/Tokyo","next":"2027-06-02T00:00:00+09:00","last_status":"ok"}`
 
 func TestJobInfo(t *testing.T) {

@@ -40,7 +40,7 @@ func (s *Scheduler) loop() {
 	for {
 		s.mu.Lock()
 		p := s.planner
-		p.advance(s.Now())
+		p.advance(s.planningTime())
 		plan, waiting := p.plan(), s.commits
 		s.commits = nil
 		for _, c := range p.running {
@@ -71,7 +71,7 @@ func (s *Scheduler) loop() {
 			sleep = logDelay
 		}
 		if !wakeAt.IsZero() {
-			sleep = min(sleep, wakeAt.Sub(s.Now()))
+			sleep = min(sleep, wakeAt.Sub(s.planningTime()))
 		}
 		timer.Reset(sleep)
 		select {
@@ -149,6 +149,9 @@ func (s *Scheduler) act(plan plan) {
 		}
 	}
 	s.mu.Unlock()
+	for _, w := range plan.waits {
+		close(w.over)
+	}
 	for _, warning := range plan.warnings {
 		s.options.Logger.Warn(warning)
 	}
@@ -180,7 +183,7 @@ func (s *Scheduler) announce(records []journal.Record) bool {
 
 // execute is one worker for one run. The planner bounds how many there are.
 func (s *Scheduler) execute(ctx context.Context, c *claim) {
-	started, stopwatch := s.Now(), time.Now()
+	started, stopwatch := s.planningTime(), time.Now()
 	result := Result{Err: errors.New("the job ended its goroutine")} // unless it returns or panics
 	defer func() {
 		if value := recover(); value != nil {
@@ -196,7 +199,8 @@ func (s *Scheduler) execute(ctx context.Context, c *claim) {
 			cancel(nil)
 			delete(s.cancels, c)
 		}
-		s.planner.end(c, result, span{started, s.Now(), took})
+		s.planner.end(c, result, span{started, s.planningTime(), took})
+		signal(s.ended)
 		s.poke()
 	}()
 

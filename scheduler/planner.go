@@ -32,6 +32,9 @@ type planner struct {
 	running   map[int64]*claim
 	memory    int64 // the sum of the budgets of what runs
 
+	waits      map[*wait]bool
+	waitTimers quadheap.Heap[*wait]
+
 	lastRun, seq int64
 	added        uint64
 
@@ -46,6 +49,7 @@ type plan struct {
 	starts   []*claim
 	cancels  []*claim
 	final    []journal.Record // those that will not change again
+	waits    []*wait          // those that are over
 	warnings []string
 }
 
@@ -81,6 +85,7 @@ func newPlanner(from journal.Snapshot, limits Limits, linger time.Duration, now 
 		limits: limits, linger: linger, now: now, looked: now, latest: now, lastRun: from.LastRun,
 		jobs: map[string]*entry{}, followers: map[string][]*entry{}, seats: map[link]int{},
 		locks: map[string]*lock{}, running: map[int64]*claim{}, forgotten: map[string]int64{},
+		waits: map[*wait]bool{},
 	}
 	for _, state := range from.Jobs {
 		p.entry(state.Job).state = state
@@ -206,8 +211,7 @@ func (p *planner) place(e *entry) {
 	if at := p.nextChange(e); at.IsZero() {
 		p.timers.Remove(&e.timer)
 	} else {
-		// Rounded up: a timer that fires early would be set again for the same time.
-		p.timers.Set(&e.timer, quadheap.Key{At: at.Add(time.Microsecond - 1).UnixMicro(), Order: e.order})
+		p.timers.Set(&e.timer, quadheap.Key{At: timerKey(at), Order: e.order})
 	}
 	p.queue(e)
 	if !e.changed {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/scheduler/quadheap"
 	"github.com/wasched/wasched/spell"
 )
 
@@ -38,8 +39,10 @@ func (p *planner) advance(now time.Time) {
 				p.refresh(e)
 			}
 		}
+		p.replanWaits()
 	}
 	p.latest = later(p.latest, now)
+	p.endDueWaits()
 	for micros := now.UnixMicro(); !p.stopping && p.timers.Len() > 0; {
 		e, key := p.timers.Top()
 		if key.At > micros {
@@ -120,9 +123,19 @@ func (p *planner) nextChange(e *entry) (at time.Time) {
 
 // wakeAt returns when advance must next be called, or zero for never.
 func (p *planner) wakeAt() time.Time {
-	if p.stopping || p.timers.Len() == 0 {
+	if p.stopping {
 		return time.Time{}
 	}
-	_, key := p.timers.Top()
+	return earlier(firstTimer(&p.timers), firstTimer(&p.waitTimers))
+}
+
+// timerKey rounds up: a timer that fires early would be set again for the same time.
+func timerKey(t time.Time) int64 { return t.Add(time.Microsecond - 1).UnixMicro() }
+
+func firstTimer[T any](timers *quadheap.Heap[T]) time.Time {
+	if timers.Len() == 0 {
+		return time.Time{}
+	}
+	_, key := timers.Top()
 	return time.UnixMicro(key.At)
 }

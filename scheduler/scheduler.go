@@ -24,6 +24,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wasched/wasched/scheduler/calendar"
@@ -43,6 +44,9 @@ type Options struct {
 	Logger *slog.Logger
 	// Now reads the wall clock. Default: [time.Now].
 	Now func() time.Time
+	// MovableClock allows SetClock and AdvanceClock, which make slots repeat: it is
+	// for tests and rehearsals. Default: they are refused.
+	MovableClock bool
 }
 
 // Errors that callers may want to tell apart.
@@ -63,7 +67,14 @@ type Scheduler struct {
 	poked   chan struct{}         // the planner has news for the loop
 	heard   chan []journal.Record // for the listeners
 	done    chan struct{}         // closed once the loop and the listeners have ended
+	stopped chan struct{}         // closed by Stop
 	start   sync.Once
+
+	// The moved clock; see clock.go.
+	shift  atomic.Int64
+	held   atomic.Pointer[time.Time]
+	moving chan struct{} // full during a move
+	ended  chan struct{} // a run has ended
 
 	writing     context.Context // of commits; ends when Stop waits for them no longer
 	stopWriting context.CancelFunc
@@ -98,16 +109,11 @@ func New(o Options) (*Scheduler, error) {
 	s := &Scheduler{
 		options: o, poked: make(chan struct{}, 1), heard: make(chan []journal.Record, listenerBacklog),
 		done: make(chan struct{}), cancels: map[*claim]context.CancelCauseFunc{},
+		stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
 	}
 	s.writing, s.stopWriting = context.WithCancel(context.Background())
 	s.planner = newPlanner(snapshot, o.Limits, remember, s.Now())
 	return s, nil
-}
-
-// Now returns the time that the scheduler goes by.
-func (s *Scheduler) Now() time.Time {
-	// Without its monotonic reading, so that comparisons see the clock jump.
-	return s.options.Now().Round(0)
 }
 
 // Start begins to run jobs. Those that are added by then and whose rule has
@@ -122,15 +128,23 @@ func (s *Scheduler) Start() {
 	})
 }
 
+// Drain is the first half of Stop: it starts nothing new, and returns at once.
+func (s *Scheduler) Drain() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.planner.stopping {
+		close(s.stopped)
+		s.planner.stop()
+		s.poke()
+	}
+}
+
 // Stop starts nothing new, and waits for the runs in progress. If ctx ends
 // first, their contexts end, they are recorded as lost, and Stop returns the
 // context's error. It also reports results that the journal would not take.
 func (s *Scheduler) Stop(ctx context.Context) error {
-	s.mu.Lock()
-	s.planner.stop()
-	s.mu.Unlock()
+	s.Drain()
 	s.Start()
-	s.poke()
 	defer s.stopWriting()
 
 	var abandoned error
@@ -158,7 +172,7 @@ func (s *Scheduler) abandon() bool {
 	defer s.mu.Unlock()
 	defer s.poke()
 	busy := len(s.planner.running) > 0
-	s.planner.glance(s.Now())
+	s.planner.glance(s.planningTime())
 	s.planner.abandon()
 	for _, cancel := range s.cancels {
 		cancel(errAbandoned)
@@ -253,17 +267,20 @@ func (s *Scheduler) change(f func(p *planner) error) error {
 		return ErrStopped
 	}
 	if s.failing == nil {
-		s.planner.advance(s.Now())
+		s.planner.advance(s.planningTime())
 	} else {
-		s.planner.glance(s.Now())
+		s.planner.glance(s.planningTime())
 	}
 	defer s.poke()
 	return f(s.planner)
 }
 
-func (s *Scheduler) poke() {
+func (s *Scheduler) poke() { signal(s.poked) }
+
+// signal makes sure that c, which has room for one value, is not empty.
+func signal(c chan<- struct{}) {
 	select {
-	case s.poked <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

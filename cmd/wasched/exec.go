@@ -25,6 +25,8 @@ import (
 	"github.com/wasched/wasched/spell"
 )
 
+const stuckAfter = 5 * time.Second
+
 type execFlags struct {
 	timeout time.Duration
 	memory  int64
@@ -132,6 +134,8 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path 
 	if err != nil {
 		return exitError{code: project.ExitRefused, err: fmt.Errorf("%s: %w", path, err)}
 	}
+	// A guest that is stuck on a full pipe is beyond the sandbox's reach.
+	defer time.AfterFunc(job.Timeout+stuckAfter, func() { os.Exit(project.ExitTimeout) }).Stop()
 	result := project.Launch{
 		Job: &job, Plugin: plugin, Output: terminal{}, Stdin: os.Stdin,
 		Run:   &scheduler.Run{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual},
@@ -164,6 +168,9 @@ func runExit(job string, result scheduler.Result) error {
 	exit := exitError{code: max(result.ExitCode&0xff, 1), guest: true}
 	if result.Err != nil {
 		exit.err = fmt.Errorf("%s: %s: %w", job, result.Status, result.Err)
+		if result.Status == journal.Timeout || result.Status == journal.OutOfMemory { // whose reasons say as much
+			exit.err = fmt.Errorf("%s: %w", job, result.Err)
+		}
 	}
 	return exit
 }

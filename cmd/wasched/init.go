@@ -19,7 +19,7 @@ func initCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			dir, next := ".", "wasched run"
 			if len(args) == 1 && args[0] != "." {
-				dir, next = args[0], fmt.Sprintf("cd %q && %s", args[0], next)
+				dir, next = args[0], "cd "+scaffold.ShellWord(args[0])+" && "+next
 			}
 			written, err := scaffold.Init(dir)
 			for _, path := range written {

@@ -33,14 +33,14 @@ func (a *app) listCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(os.Stdout, jobs...)
 		}
-		running, now := service.Running(cmd.Context()), time.Now()
+		running, now := service.Running(cmd.Context()), a.now(cmd.Context())
 		rows := [][]string{{"JOB", "SCHEDULE", "NEXT", "LAST", "STATE"}}
 		for _, job := range jobs {
 			last := "-"
 			if job.LastStatus != "" {
 				last = string(job.LastStatus) + ", " + relative(job.LastEnded, now)
 			}
-			rows = append(rows, []string{job.Name, job.Schedule, relative(job.Next, now), last, activity(job, now)})
+			rows = append(rows, []string{job.Name, job.InWords, relative(job.Next, now), last, activity(job, now)})
 		}
 		err = printTable(os.Stdout, rows)
 		if !running {

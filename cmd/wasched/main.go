@@ -2,11 +2,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,6 +66,7 @@ func printError(err error) {
 // app holds the global flags.
 type app struct {
 	config, plugins, state string
+	rehearse               bool
 }
 
 func rootCommand() *cobra.Command {
@@ -82,6 +85,7 @@ func rootCommand() *cobra.Command {
 	flags.StringVar(&a.config, "config", os.Getenv("WASCHED_CONFIG"), "the `file` of schedules, or $WASCHED_CONFIG (default schedules.toml)")
 	flags.StringVar(&a.plugins, "plugins", os.Getenv("WASCHED_PLUGINS"), "the plugins `folder`, or $WASCHED_PLUGINS (default plugins beside the file)")
 	flags.StringVar(&a.state, "state", os.Getenv("WASCHED_STATE"), "the state `folder`, or $WASCHED_STATE (default .wasched beside the file)")
+	flags.BoolVar(&a.rehearse, "rehearse", false, "run, or talk to, a throwaway daemon whose clock can be moved")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -94,7 +98,7 @@ func rootCommand() *cobra.Command {
 	group("Get going", initCommand(), a.runCommand())
 	group("See what happened", a.listCommand(), a.historyCommand(), a.logsCommand())
 	group("Control the daemon", a.triggerCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())
-	group("Try things out", a.checkCommand(), a.execCommand(), a.nextCommand())
+	group("Try things out", a.checkCommand(), a.execCommand(), a.nextCommand(), a.simulateCommand(), a.clockCommand())
 	root.AddCommand(precompileCommand())
 	return root
 }
@@ -117,7 +121,20 @@ func (a *app) load() (*config.File, error) { return config.Load(a.project().Conf
 // service returns the daemon, or what it left behind if it is not running.
 func (a *app) service() *api.Client {
 	p := a.project()
+	if a.rehearse {
+		return api.NewRehearsalClient(p.Rehearsal())
+	}
 	return api.NewClient(p.State, api.Offline{Config: p.Config, State: p.State})
+}
+
+// now returns the time that relative times are told from: in a rehearsal, its own.
+func (a *app) now(ctx context.Context) time.Time {
+	if a.rehearse {
+		if clock, err := a.service().Clock(ctx); err == nil {
+			return clock.Time
+		}
+	}
+	return time.Now()
 }
 
 // completeJobs offers the names of the file's jobs.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -32,7 +33,8 @@ Ctrl-C or SIGTERM starts nothing new and lets runs finish within their budgets.
 A second signal cancels them.`,
 		Example: `  wasched run
   wasched run --log-format json --grace 30s
-  wasched run --for 10s`,
+  wasched run --for 10s
+  wasched run --rehearse    # beside the real one; see "wasched clock"`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("run starts all jobs; to run one now, use \"wasched exec %s\"", args[0])
@@ -57,7 +59,7 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		return err
 	}
 	signal.Ignore(syscall.SIGPIPE)
-	log := logging.New(pipeWatcher{os.Stdout, stop}, options)
+	log := logging.New(&pipeWatcher{out: os.Stdout, closed: stop}, options)
 	defer log.Close(2 * time.Second)
 
 	stops, hangups := make(chan os.Signal, 2), make(chan os.Signal, 1)
@@ -75,7 +77,7 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		signal.Stop(stops) // a third one kills
 	}()
 
-	d, err := daemon.Start(ctx, daemon.Options{Project: a.project(), Log: log})
+	d, err := daemon.Start(ctx, daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse})
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -111,12 +113,15 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 type pipeWatcher struct {
 	out    *os.File
 	closed func()
+	warned sync.Once
 }
 
-func (w pipeWatcher) Write(p []byte) (int, error) {
+func (w *pipeWatcher) Write(p []byte) (int, error) {
 	n, err := w.out.Write(p)
 	if errors.Is(err, syscall.EPIPE) {
 		w.closed()
+	} else if err != nil {
+		w.warned.Do(func() { printError(fmt.Errorf("lines of the log are being dropped: %w", err)) })
 	}
 	return n, err
 }

@@ -9,6 +9,7 @@
   (import "wasched" "next_time" (func $next_time (param i32 i32 i64) (result i64)))
   (import "wasched" "job_info" (func $job_info (param i32 i32 i32 i32) (result i32)))
   (import "wasched" "list_jobs" (func $list_jobs (param i32 i32) (result i32)))
+  (import "wasched" "wake" (func $wake (param i32 i32) (result i64)))
   (memory (export "memory") 4)
 
   (func $start
@@ -38,6 +39,10 @@
     (call $start)
     (call $finish
       (call $next_time (call $param (i32.const 0)) (call $param (i32.const 1)) (i64.load (i32.const 1008)))))
+
+  (func (export "wake")
+    (call $start)
+    (call $finish (call $wake (call $param (i32.const 0)) (call $param (i32.const 1)))))
 
   (func (export "job_info")
     (call $start)

@@ -31,6 +31,9 @@ type Service interface {
 	// Cancel returns how many runs and waiting slots it ended.
 	Cancel(ctx context.Context, job string) (int, error)
 	CancelRun(ctx context.Context, run int64) error
+	Clock(ctx context.Context) (Clock, error)
+	// MoveClock does as how says: "set" to a time, "advance" by a duration, or "reset".
+	MoveClock(ctx context.Context, how, text string) (Clock, error)
 }
 
 // Selection picks the jobs that have one of its names or tags, or all if it has neither.
@@ -45,6 +48,7 @@ type Job struct {
 	Description string         `json:"description,omitempty"`
 	Tags        []string       `json:"tags,omitempty"`
 	Schedule    string         `json:"schedule"`
+	InWords     string         `json:"in_words"`
 	Timezone    string         `json:"timezone"`
 	Plugin      string         `json:"plugin"`
 	Enabled     bool           `json:"enabled"`

@@ -29,22 +29,39 @@ type Client struct {
 // NewClient returns a client of the daemon that has the given state folder.
 // While there is none, offline answers what a [Reader] can, unless it is nil.
 func NewClient(state string, offline Reader) *Client {
+	return newClient(state, offline, fmt.Errorf("%w with the state folder %s: start one with \"wasched run\"", ErrNoDaemon, state))
+}
+
+// NewRehearsalClient returns a client of the rehearsal whose socket is in folder.
+func NewRehearsalClient(folder string) *Client {
+	return newClient(folder, nil, fmt.Errorf(
+		"%w as a rehearsal, and an ordinary one keeps real time: start one with \"wasched run --rehearse\"", ErrNoDaemon))
+}
+
+func newClient(state string, offline Reader, absent error) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		conn, err := atSocket(state, func(address string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", address)
 		})
 		if err != nil && !errors.Is(err, fs.ErrPermission) {
-			err = fmt.Errorf("%w with the state folder %s: start one with \"wasched run\"", ErrNoDaemon, state)
+			err = absent
 		}
 		return conn, err
 	}
 	// A connection for each request, so that a daemon that has gone shows as gone.
-	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true, ResponseHeaderTimeout: time.Minute}
+	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true}
 	return &Client{http: http.Client{Transport: transport}, offline: offline}
 }
 
-// call makes one request, and decodes its answer.
-func call[T any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (answer T, err error) {
+// call is send for a request that a healthy daemon answers at once.
+func call[T any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return send[T](ctx, c, method, path, query, body)
+}
+
+// send makes one request, and decodes its answer.
+func send[T any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (answer T, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://wasched"+Prefix+path+"?"+query.Encode(), bytes.NewReader(body))
 	if err != nil {
 		return answer, err

@@ -72,6 +72,8 @@ func Handler(s Service) *http.ServeMux {
 	route(mux, "GET runs/{run}", h.run)
 	route(mux, "GET runs/{run}/log", h.log)
 	route(mux, "POST runs/{run}/cancel", h.cancelRun)
+	route(mux, "GET clock", h.clock)
+	route(mux, "POST clock/{how}", h.moveClock)
 	return mux
 }
 
@@ -80,6 +82,8 @@ func route[T any](mux *http.ServeMux, pattern string, f func(*http.Request) (T, 
 	mux.HandleFunc(strings.Replace(pattern, " ", " "+Prefix, 1), func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, 32<<20)
 		answer, err := f(r)
+		// An advance of the clock may have outlasted the server's own deadline.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute))
 		w.Header().Set("Content-Type", "application/json")
 		if err != nil {
 			w.WriteHeader(Status(err))

@@ -16,6 +16,7 @@ import (
 type Local struct {
 	File      func() *config.File // the one in force
 	Scheduler *scheduler.Scheduler
+	Rehearsal bool
 }
 
 // Jobs implements [Reader].
@@ -31,7 +32,7 @@ func (l Local) Jobs(_ context.Context, s Selection) ([]Job, error) {
 			continue // a reload is adding or removing it just now
 		}
 		jobs = append(jobs, Job{
-			Name: job.Name, Description: job.Description, Tags: job.Tags, Schedule: job.When(),
+			Name: job.Name, Description: job.Description, Tags: job.Tags, Schedule: job.When(), InWords: job.Describe(),
 			Timezone: job.Zone.String(), Plugin: job.Plugin, Enabled: job.Enabled,
 			Paused: status.Paused, Running: len(status.Running), Waiting: status.Waiting,
 			Next: status.Next.UTC(), Retry: status.Retry.UTC(), Wake: status.Wake.UTC(),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/wasched/wasched/internal/config"
@@ -51,7 +52,7 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 		if err := idle.Sync(jobs, file.Limits()); err != nil {
 			return nil, err
 		}
-		list, err := Local{func() *config.File { return file }, idle}.Jobs(ctx, s)
+		list, err := Local{File: func() *config.File { return file }, Scheduler: idle}.Jobs(ctx, s)
 		for i := range list {
 			list[i].Waiting = 0 // what would be caught up is not waiting yet
 		}
@@ -62,6 +63,12 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 // History shows the runs that the last daemon left unfinished as lost, which is
 // what the next one will record.
 func (o Offline) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	if _, err := os.Stat(o.State); errors.Is(err, fs.ErrNotExist) {
+		// With no state and no file this is the wrong folder, not an empty past.
+		if _, err := config.Read(o.Config); err != nil {
+			return nil, err
+		}
+	}
 	file := func() *config.File {
 		file, _ := config.Load(o.Config) // a broken file does not hide the past
 		return file

@@ -15,7 +15,6 @@ import (
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
-	"github.com/wasched/wasched/internal/store"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
@@ -27,17 +26,20 @@ import (
 type Options struct {
 	Project project.Project
 	Log     *logging.Log
+	// Rehearse gives it a clock that can be moved, and records that are thrown away.
+	Rehearse bool
 }
 
 // Daemon runs a project's jobs, and follows the changes to its files.
 type Daemon struct {
-	options   Options
-	log       *slog.Logger
-	runtime   *runtime.Runtime
-	shelf     *shelf.Shelf
-	store     *store.Store
-	scheduler *scheduler.Scheduler
-	control   *api.Server
+	options      Options
+	log          *slog.Logger
+	runtime      *runtime.Runtime
+	shelf        *shelf.Shelf
+	journal      journal.Journal
+	closeJournal func() error
+	scheduler    *scheduler.Scheduler
+	control      *api.Server
 
 	file    atomic.Pointer[config.File] // the last good one
 	longest atomic.Int64                // the greatest timeout of any job so far
@@ -65,7 +67,8 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.store, err = store.Open(o.Project.State); err != nil {
+	folder, err := d.openJournal()
+	if err != nil {
 		return nil, err
 	}
 	needed, _ := project.PluginNames(file)
@@ -78,19 +81,23 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 		return nil, err
 	}
 	d.scheduler, err = scheduler.New(scheduler.Options{
-		Journal: d.store, Logger: d.log, Listeners: []func(journal.Record){d.logRecord},
+		Journal: d.journal, MovableClock: o.Rehearse, Logger: d.log, Listeners: []func(journal.Record){d.logRecord},
 	})
 	if err != nil {
 		return nil, err
 	}
+	d.log = slog.New(shifted{d.log.Handler(), d.scheduler.Shift})
 	if err := d.apply(file); err != nil {
 		return nil, err
 	}
-	service := api.Local{File: d.file.Load, Scheduler: d.scheduler}
-	if d.control, err = api.ServeSocket(o.Project.State, api.Handler(service), d.log); err != nil {
+	service := api.Local{File: d.file.Load, Scheduler: d.scheduler, Rehearsal: o.Rehearse}
+	if d.control, err = api.ServeSocket(folder, api.Handler(service), d.log); err != nil {
 		return nil, err
 	}
 	d.log.Info(fmt.Sprintf("ready: %s from %s", spell.Count(len(file.Jobs), "job"), file.Path), "event", "ready", "jobs", len(file.Jobs))
+	if o.Rehearse {
+		d.log.Info(`this is a rehearsal: nothing is kept; move its clock with "wasched clock"`)
+	}
 	d.hint()
 	d.scheduler.Start()
 
@@ -106,6 +113,7 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 // budgets or ctx end. Those that it does not wait for are recorded as lost.
 func (d *Daemon) Stop(ctx context.Context) error {
 	d.unwatch()
+	d.scheduler.Drain()
 	running := 0
 	for _, job := range d.scheduler.Jobs() {
 		running += len(job.Running)
@@ -127,14 +135,17 @@ func (d *Daemon) Stop(ctx context.Context) error {
 }
 
 // Interrupt cancels the runs in progress, so that Stop need not wait for them.
-func (d *Daemon) Interrupt() { d.scheduler.Interrupt() }
+func (d *Daemon) Interrupt() {
+	d.scheduler.Drain() // or the workers that this frees could start others
+	d.scheduler.Interrupt()
+}
 
 func (d *Daemon) close() {
 	if d.control != nil {
 		d.control.Close()
 	}
-	if d.store != nil {
-		if err := d.store.Close(); err != nil {
+	if d.closeJournal != nil {
+		if err := d.closeJournal(); err != nil {
 			d.log.Warn("the state was not closed cleanly; what was committed is safe", "error", err)
 		}
 	}

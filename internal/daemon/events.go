@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"strconv"
+	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
 )
@@ -11,7 +12,7 @@ import (
 // emit logs without slog's look at the call stack, which costs as much as a run.
 func (d *Daemon) emit(level slog.Level, message string, attrs ...slog.Attr) {
 	if handler := d.log.Handler(); handler.Enabled(context.Background(), level) {
-		record := slog.NewRecord(d.scheduler.Now(), level, message, 0)
+		record := slog.NewRecord(time.Now(), level, message, 0)
 		record.AddAttrs(attrs...)
 		_ = handler.Handle(context.Background(), record) // the log drops what it cannot write, and says so
 	}

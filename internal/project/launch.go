@@ -47,6 +47,8 @@ func (l Launch) Start(ctx context.Context) scheduler.Result {
 	if job.Stdin != "" {
 		spec.Stdin = strings.NewReader(job.Stdin)
 	}
-	host := &hostapi.Host{Job: job.Name, Zone: job.Zone, Log: l.Output, Jobs: directory{job, l.World}}
-	return outcome(l.Plugin.Run(hostapi.With(ctx, host), spec))
+	host := &hostapi.Host{Job: job.Name, Zone: job.Zone, Log: l.Output, Jobs: directory{job, l.World}, Now: l.World.Now, MinWake: job.MinWake}
+	result := outcome(l.Plugin.Run(hostapi.With(ctx, host), spec))
+	result.Wake = host.Wake
+	return result
 }

@@ -42,6 +42,9 @@ func Locate(config, plugins, state string) Project {
 	return p
 }
 
+// Rehearsal returns the folder of a rehearsal's control socket.
+func (p Project) Rehearsal() string { return filepath.Join(p.State, "rehearsal") }
+
 // Runtime returns a sandbox with wasched's host functions. The caller closes it.
 func (p Project) Runtime() *runtime.Runtime {
 	o := runtime.Options{CacheDir: p.Cache, Functions: hostapi.Functions()}

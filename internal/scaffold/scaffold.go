@@ -41,6 +41,15 @@ func Init(dir string) ([]string, error) {
 	return written, nil
 }
 
+// ShellWord quotes text for a POSIX shell, if it needs that.
+func ShellWord(text string) string {
+	special := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./", r) }
+	if !strings.ContainsFunc(text, special) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

@@ -135,11 +135,14 @@ func create(path string) error {
 	return os.Rename(draft, path) // SQLite syncs the folder with the first commit to a new WAL
 }
 
-// ignore keeps dir out of Git, unless it has rules of its own.
+// ignored is what wasched puts in a state folder, which may hold other files too.
+const ignored = "/.gitignore\n/journal.*\n/wasched.sock\n/token\n/cache/\n/rehearsal/\n"
+
+// ignore keeps the state out of Git, unless dir has rules of its own.
 func ignore(dir string) error {
 	path := filepath.Join(dir, ".gitignore")
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		return nil
 	}
-	return os.WriteFile(path, []byte("*\n"), 0o600)
+	return os.WriteFile(path, []byte(ignored), 0o600)
 }

@@ -13,5 +13,6 @@ const noHost = -5
 
 func hostLog(_ int32, text string)           { fmt.Fprintln(os.Stderr, text) }
 func hostNextTime(string, int64) int64       { return noHost }
+func hostWake(string) int64                  { return noHost }
 func hostJobInfo(string, *byte, int32) int32 { return noHost }
 func hostListJobs(*byte, int32) int32        { return noHost }

@@ -8,6 +8,9 @@ func hostLog(level int32, text string)
 //go:wasmimport wasched next_time
 func hostNextTime(schedule string, after int64) int64
 
+//go:wasmimport wasched wake
+func hostWake(when string) int64
+
 //go:wasmimport wasched job_info
 //go:noescape
 func hostJobInfo(name string, buf *byte, size int32) int32

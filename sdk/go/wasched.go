@@ -67,14 +67,23 @@ func Logf(level Level, format string, args ...any) {
 // one, or the zero Time if there is none. The schedule is read in the job's zone; the
 // result is expressed in the location of after.
 func NextTime(schedule string, after time.Time) (time.Time, error) {
-	millis := hostNextTime(schedule, after.UnixMilli())
+	return timeOf(hostNextTime(schedule, after.UnixMilli()), schedule, after.Location())
+}
+
+// Wake asks for one more run of this job, "in 90s" or at a schedule's next time, and
+// returns when that is. The last call wins, and counts only if this run ends ok.
+func Wake(when string) (time.Time, error) {
+	return timeOf(hostWake(when), when, Current().Due.Location())
+}
+
+func timeOf(millis int64, schedule string, zone *time.Location) (time.Time, error) {
 	switch {
 	case millis < 0:
 		return time.Time{}, fmt.Errorf("next time of %.80q: %w", schedule, errorOf(millis))
 	case millis == 0:
 		return time.Time{}, nil
 	}
-	return time.UnixMilli(millis).In(after.Location()), nil
+	return time.UnixMilli(millis).In(zone), nil
 }
 
 // Job is what a plugin may know about a job.
