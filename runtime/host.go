@@ -94,7 +94,7 @@ func (h host) check(imports []rewrite.Import) error {
 // hint looks for the name, or one like it, in the module asked for and then in the others:
 // C and Rust import from "env" unless they are told otherwise.
 func (h host) hint(wanted rewrite.Import) string {
-	if cause, known := otherHosts[wanted.Module]; known {
+	if cause, known := otherHosts[wanted.Module]; known && h[wanted.Module] == nil {
 		return ": " + cause
 	}
 	for _, module := range append([]string{wanted.Module}, slices.Sorted(maps.Keys(h))...) {

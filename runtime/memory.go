@@ -11,17 +11,44 @@ import (
 // linearMemory is a run's memory, and wazero's allocator for it. Enforcing the budget here
 // lets jobs with different budgets share one compiled module.
 type linearMemory struct {
-	lent    *mempool.Memory // nil if the module has no memory
-	limit   int
-	refused int64 // the size last asked for in vain
+	lent     *mempool.Memory // nil if the module has no memory
+	limit    int64           // for its size and reserved together
+	reserved int64           // what host functions hold for the guest
+	peak     int64
+	refused  int64 // the total last asked for in vain
 }
 
-func (m *linearMemory) acquire(pool *mempool.Pool, initial, budget int64) (err error) {
-	m.limit = int(min(budget, math.MaxInt))
-	if m.lent, err = pool.Get(m.limit); err != nil {
+func (m *linearMemory) acquire(pool *mempool.Pool, initial int64) (err error) {
+	if m.lent, err = pool.Get(int(min(m.limit, math.MaxInt))); err != nil {
 		return err
 	}
+	m.peak = initial
 	return m.lent.Grow(int(initial))
+}
+
+func (m *linearMemory) used() int64 { return int64(len(m.bytes())) + m.reserved }
+
+// Reserve counts bytes that a host function is about to hold for the guest against
+// [Spec.Memory], and reports whether they fit. If they do not, nothing is counted, and
+// should the run then fail, it is [OutOfMemory]. A negative size never fits.
+func (g *Guest) Reserve(bytes int64) bool {
+	m := &g.memory
+	if bytes < 0 || bytes > math.MaxInt64-m.used() { // a guest's unsigned size may be either
+		m.refused = math.MaxInt64
+		return false
+	}
+	if total := m.used() + bytes; total > m.limit {
+		m.refused = total
+		return false
+	}
+	m.reserved += bytes
+	m.peak = max(m.peak, m.used())
+	return true
+}
+
+// Unreserve gives back bytes that [Guest.Reserve] counted. The end of the run gives back all.
+func (g *Guest) Unreserve(bytes int64) {
+	g.memory.reserved -= min(max(bytes, 0), g.memory.reserved)
 }
 
 // release ends the loan. A run that is late skips the pool, since clearing a memory faults in
@@ -57,10 +84,12 @@ func (m *linearMemory) Allocate(_, _ uint64) experimental.LinearMemory { return 
 
 // Reallocate implements [experimental.LinearMemory]. Nil makes memory.grow return -1.
 func (m *linearMemory) Reallocate(size uint64) []byte {
-	if size > uint64(m.limit) || m.lent.Grow(int(size)) != nil {
-		m.refused = int64(size)
+	total := int64(size) + m.reserved
+	if total > m.limit || m.lent.Grow(int(size)) != nil {
+		m.refused = total
 		return nil
 	}
+	m.peak = max(m.peak, total)
 	return m.lent.Bytes()
 }
 

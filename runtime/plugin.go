@@ -28,6 +28,7 @@ type Plugin struct {
 	hash      string
 	engine    *engine
 	exports   map[string]rewrite.Signature
+	imports   []rewrite.Import
 	hasMemory bool
 	minMemory int64
 
@@ -39,6 +40,11 @@ type Plugin struct {
 
 // Hash returns the SHA-256 of the module's bytes, in hexadecimal.
 func (p *Plugin) Hash() string { return p.hash }
+
+// Imports reports whether the plugin imports anything from the named module.
+func (p *Plugin) Imports(module string) bool {
+	return slices.ContainsFunc(p.imports, func(i rewrite.Import) bool { return i.Module == module })
+}
 
 // Retain adds a reference to a plugin that the caller holds. It needs one more [Plugin.Release].
 func (p *Plugin) Retain() {

@@ -30,7 +30,7 @@ type Result struct {
 	ExitCode int
 	// Trapped says that the guest crashed, or that a host function failed it.
 	Trapped bool
-	// PeakMemory is the size in bytes that its linear memory reached.
+	// PeakMemory is the most bytes that it had at once, of linear memory and [Guest.Reserve].
 	PeakMemory int64
 	// Err is nil only for [OK]. Its text is a one-line reason and then, a line each, the
 	// innermost functions of the guest's stack. It is printable, and under 4KiB.
@@ -46,7 +46,7 @@ const (
 // result judges a run by its own clock and flags, because wazero's error cannot tell an exit
 // from a cancellation, nor an exit in time from a late one.
 func (g *Guest) result(unwound error) Result {
-	r := Result{ExitCode: int(g.exitCode), PeakMemory: int64(len(g.memory.bytes()))}
+	r := Result{ExitCode: int(g.exitCode), PeakMemory: g.memory.peak}
 	var reason error
 	switch {
 	case g.over(time.Since(g.started)):

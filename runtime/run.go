@@ -27,6 +27,9 @@ type Spec struct {
 	// Env is its whole environment, as KEY=value. Of equal keys the last wins.
 	Env []string
 
+	// Mounts are the only folders that it sees. They are opened anew for each run.
+	Mounts []Mount
+
 	// Stdin may block for ever: the run still ends on time, and leaves that one Read behind
 	// on a goroutine. Default: empty.
 	Stdin io.Reader
@@ -36,7 +39,8 @@ type Spec struct {
 
 	// Timeout is the wall time allowed, on the monotonic clock. Default: [DefaultTimeout].
 	Timeout time.Duration
-	// Memory is the most linear memory allowed, in bytes. Default: [DefaultMemory].
+	// Memory is the most bytes allowed, of linear memory and [Guest.Reserve] together.
+	// Default: [DefaultMemory].
 	Memory int64
 
 	// Entry is the export to call. Default: _start.
@@ -91,12 +95,13 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 		return Result{Status: OutOfMemory, Err: err}
 	}
 	g := &Guest{spec: s, parent: ctx, started: time.Now(), stack: callStack{places: p.runtime.deep}}
+	g.memory.limit = s.Memory
 	defer g.cancelContext()
 	defer g.stack.leave()
 	if p.hasMemory {
 		// Not left to wazero's Free, which may come early, or never.
 		defer func() { g.memory.release(p.runtime.pool, g.verdict == Timeout) }()
-		if err := g.memory.acquire(p.runtime.pool, p.minMemory, s.Memory); err != nil {
+		if err := g.memory.acquire(p.runtime.pool, p.minMemory); err != nil {
 			return Result{Status: OutOfMemory, Err: fmt.Errorf("the host has no memory for the run: %w", err)}
 		}
 	}

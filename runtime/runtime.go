@@ -4,7 +4,7 @@
 // [Runtime.Load] rewrites a module so that it calls the host at short intervals whatever it
 // is doing, and compiles it once. [Plugin.Run] gives each run a fresh instance, on the
 // caller's goroutine. A guest sees only what its [Spec] holds and the [Function] values of
-// the runtime: no file, socket or variable of the host.
+// the runtime: no other file, socket or variable of the host.
 //
 // Compiling a damaged or hostile file can take more memory than the machine has, which ends
 // a Go process. A program that loads such files sets [Options.Guard].
@@ -189,6 +189,7 @@ func (r *Runtime) compile(ctx context.Context, hash string, wasm []byte) (*Plugi
 		hash:      hash,
 		engine:    engine,
 		exports:   module.Exports,
+		imports:   module.Imports,
 		hasMemory: module.HasMemory,
 		minMemory: int64(module.MinPages) * pageSize,
 		holders:   1,

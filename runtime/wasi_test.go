@@ -70,7 +70,8 @@ func TestRandomBytesDoNotRepeat(t *testing.T) {
 func TestOneLargeRandomGetWatchesTheDeadline(t *testing.T) {
 	g := &Guest{parent: t.Context(), started: time.Now()} // with no time at all
 	pool := newRuntime(t, Options{}).pool
-	must(t, g.memory.acquire(pool, 4*chunkSize, 4*chunkSize))
+	g.memory.limit = 4 * chunkSize
+	must(t, g.memory.acquire(pool, 4*chunkSize))
 	defer g.memory.release(pool, false)
 	defer func() {
 		if recover() == nil || bytes.Count(g.memory.bytes()[chunkSize:], []byte{0}) != 3*chunkSize {
