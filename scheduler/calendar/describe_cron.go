@@ -60,7 +60,9 @@ func (c *cron) describeBeat() string {
 	switch bySecond, byMinute := c.seconds.step(60), c.minutes.step(60); {
 	case len(seconds) == 1 && len(minutes) == 1:
 		text = "hourly"
-		if step := c.hours.step(24); step > 1 && step < 24 {
+		if step := c.hours.step(24); step == 24 && !c.fixedTimes {
+			return "every 24 hours, at " + clockOf(first)
+		} else if step > 1 {
 			return every(step, "hour") + " from " + clockOf(first) + " to " + clockOf(last)
 		}
 		if first%3600 != 0 {

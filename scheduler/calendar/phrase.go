@@ -143,7 +143,7 @@ func (p *phrase) setBeat(text string, d time.Duration) error {
 		}
 		p.beat = fmt.Sprintf("0 %d */%d", minute, d/time.Hour)
 	case d >= day:
-		return fmt.Errorf("%q needs a first time to count from: %s", text, anchorExample)
+		return fmt.Errorf("%q needs a first time to count from, and no other words: %s", "every "+spell.FormatDuration(d), anchorExample)
 	default:
 		return fmt.Errorf(`%q does not divide a minute, an hour or a day, so it cannot go with other words: write it alone, or choose a length like "every 15 minutes"`, text)
 	}

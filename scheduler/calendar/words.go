@@ -14,7 +14,7 @@ const phraseExample = `write a phrase like "weekdays at 9:30", "2nd thursday at 
 var (
 	token = regexp.MustCompile(`\d+(?::\d+)* ?[ap]\.?m\b\.?|\d+[/.]\d[\d/.]*|\d+(?:st|nd|rd|th)\b|:?\d+(?::\d+)*|\pL+|\S`)
 	// Spellings that differ only in the way they are typed.
-	plainSpelling = strings.NewReplacer("o'clock", "", "o’clock", "", "everyday", "every day", "12 noon", "noon")
+	plainSpelling = strings.NewReplacer("o'clock", "", "o’clock", "", "everyday", "every day", "every 1 day", "every day", "on the hour", "at :00", "12 noon", "noon")
 	synonyms      = map[string]string{
 		",": "and", "&": "and", "-": "to", "–": "to", "through": "to", "thru": "to", "each": "every", "@": "at",
 		"annually": "yearly", "weekdays": "weekday", "weekends": "weekend", "days": "day", "weds": "wed",
