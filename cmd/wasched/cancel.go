@@ -17,7 +17,7 @@ func (a *app) cancelCommand() *cobra.Command {
 not retried. The job's next slot comes as usual; pause stops that.`,
 		Example: `  wasched cancel backup
   wasched cancel 1042`,
-		Args:              needs("one job's name or run's id", 1, 1),
+		Args:              cobra.MatchAll(needs("one job's name or run's id", 1, 1), named),
 		ValidArgsFunction: a.completeJobs,
 	}
 	asJSON := jsonFlag(cmd)

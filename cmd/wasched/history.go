@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -20,7 +21,7 @@ import (
 func (a *app) historyCommand() *cobra.Command {
 	var (
 		status string
-		limit  uint
+		limit  int
 		tags   []string
 	)
 	cmd := &cobra.Command{
@@ -29,7 +30,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Example: `  wasched history
   wasched history backup --status failed
   wasched history --limit 0 --json`,
-		Args:              needs("one job at most", 0, 1),
+		Args:              cobra.MatchAll(needs("one job at most", 0, 1), named),
 		ValidArgsFunction: a.completeJobs,
 	}
 	asJSON := jsonFlag(cmd)
@@ -38,10 +39,13 @@ func (a *app) historyCommand() *cobra.Command {
 		statuses = append(statuses, string(status))
 	}
 	choiceFlag(cmd, &status, "status", "only the records with this `status`", statuses...)
-	cmd.Flags().UintVarP(&limit, "limit", "n", 20, "how many records at most; 0 for all")
+	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many records at most; 0 for all")
 	a.tagFlag(cmd, &tags)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		q := journal.Query{Status: journal.Status(status), Limit: int(min(limit, 1<<31-1))}
+		if limit < 0 {
+			return usage(fmt.Errorf("--limit is %d: give a number of records, or 0 for all", limit))
+		}
+		q := journal.Query{Status: journal.Status(status), Limit: min(limit, math.MaxInt32)}
 		records, err := history(cmd.Context(), a.service(), api.Selection{Names: args, Tags: tags}, q)
 		switch {
 		case err != nil:
@@ -52,9 +56,20 @@ func (a *app) historyCommand() *cobra.Command {
 			_, err := fmt.Println("no records")
 			return err
 		}
-		return printTable(os.Stdout, recordRows(records, time.Now()))
+		return printTable(os.Stdout, recordRows(records, a.now(cmd.Context())))
 	}
 	return cmd
+}
+
+// named refuses an argument that a query or a path would read as no name at all,
+// such as a script's unset variable.
+func named(_ *cobra.Command, args []string) error {
+	for _, arg := range args {
+		if strings.Trim(arg, "./") == "" {
+			return fmt.Errorf("%q is not a job's name: \"wasched list\" shows them", arg)
+		}
+	}
+	return nil
 }
 
 // history merges the records of the selected jobs.

@@ -20,7 +20,8 @@ import (
 
 const (
 	pollInterval = 100 * time.Millisecond
-	// recentRecords is more than a job can add between two polls.
+	// recentRecords is how far back a poll looks. A trigger that waits has its id
+	// before it has a record, so a new record need not be the newest.
 	recentRecords = 100
 )
 
@@ -31,7 +32,7 @@ func (a *app) logsCommand() *cobra.Command {
 		Example: `  wasched logs backup
   wasched logs 1042
   wasched logs backup --follow`,
-		Args:              needs("one job's name or run's id", 1, 1),
+		Args:              cobra.MatchAll(needs("one job's name or run's id", 1, 1), named),
 		ValidArgsFunction: a.completeJobs,
 	}
 	asJSON := jsonFlag(cmd)
@@ -42,7 +43,7 @@ func (a *app) logsCommand() *cobra.Command {
 			for {
 				record, err := t.show(ctx, id)
 				if err == nil && record == nil {
-					err = fmt.Errorf("run %d has no record: \"wasched history\" lists those that are kept", id)
+					err = fmt.Errorf("run %d has no record: it has not begun, or is no longer kept; see \"wasched history\"", id)
 				}
 				if err != nil || !*follow || record.Status != journal.Running {
 					return err
@@ -129,11 +130,11 @@ func (t tail) print(record *journal.Record, line journal.Line) error {
 // showJob prints the job's latest run and, to follow, those that come after it.
 func (t tail) showJob(ctx context.Context, job string, follow bool) error {
 	var known map[int64]bool
+	q := journal.Query{Job: job, Limit: recentRecords}
 	for {
-		q := journal.Query{Job: job, Limit: recentRecords}
 		records, err := t.reader.History(ctx, q)
+		q.Limit = 0 // from here on, however many come between two polls
 		if err == nil && known == nil && !slices.ContainsFunc(records, started) {
-			q.Limit = 0
 			records, err = t.reader.History(ctx, q)
 		}
 		if err != nil {
@@ -159,7 +160,9 @@ func (t tail) showJob(ctx context.Context, job string, follow bool) error {
 			}
 			return nil
 		}
-		known = seen
+		if known = seen; len(records) >= recentRecords {
+			q.After = records[recentRecords-1].Run - 1
+		}
 		time.Sleep(pollInterval)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,10 +23,11 @@ func (a *app) triggerCommand() *cobra.Command {
 		Long: `Have the daemon run a job now, even a paused one. The run is recorded, takes its
 turn at workers and locks, and is retried like any other.
 
-With --wait, the first attempt's log and exit code are passed on as by exec.`,
+With --wait, the first attempt's log and exit code are passed on as by exec.
+Ctrl-C ends the wait, not the run.`,
 		Example: `  wasched trigger backup
   wasched trigger report --wait --due "2027-06-01 09:00"`,
-		Args:              needs("one job's name", 1, 1),
+		Args:              cobra.MatchAll(needs("one job's name", 1, 1), named),
 		ValidArgsFunction: a.completeJobs,
 	}
 	asJSON := jsonFlag(cmd)
@@ -45,7 +47,7 @@ With --wait, the first attempt's log and exit code are passed on as by exec.`,
 			return err
 		}
 		if *wait {
-			return awaitRun(ctx, service, id, *asJSON)
+			return awaitRun(ctx, service, job, id, *asJSON)
 		}
 		record, err := api.Record(ctx, service, id)
 		switch {
@@ -82,14 +84,21 @@ func dueTime(ctx context.Context, r api.Reader, job, text string) (time.Time, er
 }
 
 // awaitRun passes on a run's log, and ends as the run does.
-func awaitRun(ctx context.Context, service *api.Client, id int64, asJSON bool) error {
+func awaitRun(ctx context.Context, service *api.Client, job string, id int64, asJSON bool) error {
 	t := tail{reader: service, asJSON: asJSON, shown: map[int64]int{}}
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, pollInterval) {
 		running := service.Running(ctx)
+		// A trigger goes ahead of the job's other runs: once a later one has begun, so has this.
+		later, err := service.History(ctx, journal.Query{Job: job, After: id, Limit: recentRecords})
+		if err != nil {
+			return err
+		}
 		record, err := t.show(ctx, id)
 		switch {
 		case err != nil:
 			return err
+		case record == nil && slices.ContainsFunc(later, started):
+			return fmt.Errorf("run %d has ended, and newer records have already replaced its own: raise the job's keep", id)
 		case record == nil && !running:
 			return fmt.Errorf("the daemon stopped before run %d began; it starts when the daemon does", id)
 		case record == nil || record.Status == journal.Running:
