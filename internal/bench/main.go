@@ -29,6 +29,8 @@ var parts = []part{
 	{"start", start},
 	{"compute", compute},
 	{"runaway", runaway},
+	{"simulate", simulate},
+	{"durable", durable},
 }
 
 // A lab is what the parts share.
