@@ -214,6 +214,7 @@ func (s *Scheduler) execute(ctx context.Context, c *claim) {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.job.Timeout, errTimeout)
 		defer cancel()
 	}
+	c.run.Source = s.options.Journal
 	result = c.job.Executor.Execute(ctx, &c.run)
 	if result.Err != nil {
 		// Error is the job's code too, so it is called where a panic is caught.

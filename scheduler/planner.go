@@ -214,6 +214,11 @@ func (p *planner) place(e *entry) {
 		p.timers.Set(&e.timer, quadheap.Key{At: timerKey(at), Order: e.order})
 	}
 	p.queue(e)
+	p.touch(e)
+}
+
+// touch puts the job's state in the next batch.
+func (p *planner) touch(e *entry) {
 	if !e.changed {
 		e.changed = true
 		p.changed = append(p.changed, e)

@@ -118,7 +118,7 @@ func (p *planner) start(e *entry, i int) {
 	e.since = time.Time{}
 	p.closeRow(e)
 	c := &claim{
-		run: Run{ID: p.runID(w), Job: e.job.Name, Due: w.Due, Attempt: w.Attempt, Cause: w.Cause},
+		run: Run{ID: p.runID(w), Job: e.job.Name, Due: w.Due, Attempt: w.Attempt, Cause: w.Cause, Version: e.state.Version},
 		job: e.job, entry: e, started: p.now, deadline: e.deadline(w),
 	}
 	if name := e.job.Lock; name != "" {
@@ -158,6 +158,7 @@ func (p *planner) end(c *claim, result Result, when span) {
 		p.unpark(c.job.Lock)
 	}
 
+	p.keepValues(c, &result)
 	record := c.record()
 	record.Started, record.Duration = when.started, when.took
 	record.ExitCode, record.PeakMemory = result.ExitCode, result.PeakMemory

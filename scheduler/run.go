@@ -22,6 +22,9 @@ type Run struct {
 	Attempt int       // from 1
 	Cause   journal.Cause
 
+	Source  journal.ValueReader // behind [Run.Values]; with none, the job has no values
+	Version int64               // of the job's values when the run was claimed
+
 	mu     sync.Mutex
 	lines  []journal.Line // not yet handed to the journal
 	logged int            // the lines before those
@@ -57,6 +60,10 @@ type Result struct {
 	// Wake asks for one more run at that time. It counts only if this run is ok,
 	// and then replaces any earlier request.
 	Wake time.Time
+	// Changes alters the job's values, in one transaction with this run's record, if
+	// that is ok; a nil value deletes. If they were changed by anything else during
+	// the run, the run fails instead.
+	Changes journal.Values
 }
 
 // Func makes a plain function an [Executor]. It finds its run with [RunFrom].

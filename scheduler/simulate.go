@@ -39,6 +39,7 @@ type Simulation struct {
 
 	now     time.Time
 	planner *planner
+	values  *journal.Memory
 	flights map[*claim]*flight
 	ends    quadheap.Heap[*flight]
 }
@@ -85,6 +86,7 @@ func (s *Simulation) Run(ctx context.Context) error {
 	down := slices.DeleteFunc(slices.Clone(s.Down), func(d Downtime) bool { return !d.To.After(s.From) || !d.From.Before(s.To) })
 	slices.SortFunc(down, func(a, b Downtime) int { return a.From.Compare(b.From) })
 
+	s.values = journal.NewMemory()
 	s.boot(journal.Snapshot{}, s.From)
 	up := len(down) == 0 || !down[0].From.Before(s.From)
 	if !up {

@@ -86,6 +86,7 @@ func (s *Simulation) execute(ctx context.Context, c *claim) (result Result) {
 			result = Result{Err: fmt.Errorf("panic: %v\n%s", value, debug.Stack())}
 		}
 	}()
+	c.run.Source = s.values
 	return c.job.Executor.Execute(ctx, &c.run)
 }
 
@@ -96,7 +97,7 @@ func (s *Simulation) launch(c *claim, result Result) {
 		took = s.Took(&c.run)
 	}
 	if took <= 0 {
-		s.planner.end(c, result, span{s.now, s.now, 0})
+		s.end(c, result, span{s.now, s.now, 0})
 		return
 	}
 	if limit := c.job.Timeout; limit > 0 && took > limit {
@@ -114,7 +115,16 @@ func (s *Simulation) land(f *flight) {
 	c := f.claim
 	s.ends.Remove(&f.node)
 	delete(s.flights, c)
-	s.planner.end(c, f.result, span{c.started, s.now, s.now.Sub(c.started)})
+	s.end(c, f.result, span{c.started, s.now, s.now.Sub(c.started)})
+}
+
+// end also keeps the one part of the batch that later runs can see.
+func (s *Simulation) end(c *claim, result Result, when span) {
+	s.planner.end(c, result, when)
+	if batch := &s.planner.out.batch; len(batch.Changes) > 0 {
+		_ = s.values.Commit(context.Background(), journal.Batch{Changes: batch.Changes}) // memory does not fail
+		batch.Changes = nil
+	}
 }
 
 // tell passes on the final records, and empties the buffers that a journal would

@@ -60,6 +60,7 @@ func (e *encoder) state(s *journal.JobState) {
 	e.time(s.LastEnded)
 	e.int(s.StartSeq)
 	e.int(s.EndSeq)
+	e.int(s.Version)
 	e.int(int64(len(s.Waiting)))
 	for _, w := range s.Waiting {
 		e.time(w.Due)
@@ -86,6 +87,7 @@ func (d *decoder) state(job string) journal.JobState {
 		LastEnded:  d.time(),
 		StartSeq:   d.int(),
 		EndSeq:     d.int(),
+		Version:    d.int(),
 	}
 	for range d.count() {
 		s.Waiting = append(s.Waiting, journal.Waiting{

@@ -19,6 +19,7 @@
 //	status_blocks  which blocks have a record of which status
 //	job_runs       a list of a job's runs with the same id>>16; the values are statuses
 //	logs           the earlier pieces of logs too long for an entry
+//	job_values     what runs keep for those that follow
 //
 // Blobs are made of these, with nothing between them:
 //
@@ -32,7 +33,7 @@
 //	piece   int Skip, int count, and for each line:
 //	        time Time, text Stream, int Level, text Text
 //	state   int Keep, text Rule, time Cursor, int Paused, time Wake Left,
-//	        text LastStatus, time LastDue LastEnded, int StartSeq EndSeq,
+//	        text LastStatus, time LastDue LastEnded, int StartSeq EndSeq Version,
 //	        int count, and for each that waits:
 //	        time Due LastDue, int Count, text Cause, int Attempt, time At, int Run
 //	edit    int kind, and then, by kind:

@@ -37,7 +37,7 @@ func fixtureBatches() []journal.Batch {
 	}
 	backup := journal.JobState{
 		Job: "backup", Rule: "@daily", Cursor: at(5), Paused: true, Keep: 1, Wake: at(6), Left: at(7),
-		LastStatus: journal.Failed, LastDue: at(8), LastEnded: at(9), StartSeq: 10, EndSeq: 11,
+		LastStatus: journal.Failed, LastDue: at(8), LastEnded: at(9), StartSeq: 10, EndSeq: 11, Version: 12,
 		Waiting: []journal.Waiting{{Due: at(12), LastDue: at(13), Count: 2, Cause: journal.CatchUp, Attempt: 3, At: at(14), Run: 15}},
 	}
 	report := journal.JobState{Job: "report", Keep: 1}
@@ -60,6 +60,7 @@ func fixtureBatches() []journal.Batch {
 		Jobs:    []journal.JobState{report},
 		Records: []journal.Record{record(70_001, "report", journal.OK)},
 		Logs:    []journal.Output{{Run: 100, Skip: 2, Lines: line("in the tail")}},
+		Changes: []journal.Change{{Job: "old", Set: journal.Values{"cursor": {0, 0xff}}}},
 	}}
 }
 
@@ -79,6 +80,9 @@ func TestOpensFormat1(t *testing.T) {
 	}
 	s := open(t, Open, fixtureCopy(t))
 	wantSame(t, s, model)
+	if values, err := s.Values(t.Context(), "old"); err != nil || string(values["cursor"]) != "\x00\xff" {
+		t.Errorf("values: %q, %v", values, err)
+	}
 
 	// This folds the old tail, and trims by the old index.
 	commit(t, journal.Batch{

@@ -63,6 +63,11 @@ func (w *writer) commit(b *journal.Batch) error {
 		if err := w.translate(b); err != nil {
 			return err
 		}
+		for _, change := range b.Changes {
+			if err := w.change(change); err != nil {
+				return err
+			}
+		}
 		edits := slices.Clone([]byte(w.edits))
 		if err := w.tail.add(edits); err != nil {
 			return err

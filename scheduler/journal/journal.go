@@ -21,6 +21,7 @@ type Journal interface {
 	History(ctx context.Context, q Query) ([]Record, error)
 	// Log returns the lines of a run's log, without the first skip of them.
 	Log(ctx context.Context, run int64, skip int) ([]Line, error)
+	ValueReader
 }
 
 // Snapshot is a journal's content, without the finished records.
@@ -33,16 +34,17 @@ type Snapshot struct {
 // Batch is what changed since the batch before. It applies in the order of its
 // fields.
 type Batch struct {
-	Forget  []string // jobs whose JobState, records and logs go
+	Forget  []string // jobs whose JobState, records and logs go; their values stay
 	LastRun int64
 	Jobs    []JobState
 	Records []Record // each replaces any earlier one with its run id
 	Logs    []Output
+	Changes []Change
 }
 
 // Empty reports whether there is nothing to commit.
 func (b *Batch) Empty() bool {
-	return len(b.Forget)+len(b.Jobs)+len(b.Records)+len(b.Logs) == 0
+	return len(b.Forget)+len(b.Jobs)+len(b.Records)+len(b.Logs)+len(b.Changes) == 0
 }
 
 // Output is a piece of the log of a run that has a record.
@@ -64,6 +66,7 @@ type JobState struct {
 	Waiting []Waiting
 	Wake    time.Time // when the job asked to be run again
 	Left    time.Time // when the job was removed; zero while it is there
+	Version int64     // counts the changes to its values
 
 	// The run that ended last.
 	LastStatus Status

@@ -15,6 +15,7 @@ type Memory struct {
 	lastRun int64
 	jobs    map[string]*memoryJob
 	runs    map[int64]*memoryRun
+	values  map[string]Values
 }
 
 type memoryJob struct {
@@ -47,7 +48,7 @@ func kindOf(s Status) int {
 
 // NewMemory returns an empty journal.
 func NewMemory() *Memory {
-	return &Memory{jobs: map[string]*memoryJob{}, runs: map[int64]*memoryRun{}}
+	return &Memory{jobs: map[string]*memoryJob{}, runs: map[int64]*memoryRun{}, values: map[string]Values{}}
 }
 
 // Load implements [Journal].
@@ -91,6 +92,9 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 		if run := m.runs[out.Run]; run != nil && len(run.log) == out.Skip {
 			run.log = append(run.log, out.Lines...)
 		}
+	}
+	for _, change := range b.Changes {
+		m.change(change)
 	}
 	for _, state := range b.Jobs {
 		m.trim(m.jobs[state.Job], kindOK, state.Keep)

@@ -27,3 +27,5 @@ CREATE TABLE job_runs (
 
 CREATE TABLE logs (seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, pieces BLOB NOT NULL) STRICT;
 CREATE INDEX logs_by_run ON logs (run);
+
+CREATE TABLE job_values (job TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, PRIMARY KEY (job, key)) STRICT;

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,7 @@ func Run(t *testing.T, open func(t *testing.T) journal.Journal) {
 		{"Retention", retention},
 		{"Logs", logs},
 		{"Forget", forget},
+		{"Values", values},
 		{"ReadsSeeWholeBatches", readsSeeWholeBatches},
 		{"AgreesWithMemory", agreesWithMemory},
 	} {
@@ -57,7 +59,7 @@ func keepsEveryField(s subject) {
 		LastRun: run,
 		Jobs: []journal.JobState{{
 			Job: job, Rule: "@daily", Cursor: last, Paused: true, Keep: math.MaxInt32, Wake: first, Left: at(1),
-			LastStatus: journal.Lost, LastDue: at(2), LastEnded: at(3), StartSeq: 1 << 40, EndSeq: 1 << 41,
+			LastStatus: journal.Lost, LastDue: at(2), LastEnded: at(3), StartSeq: 1 << 40, EndSeq: 1 << 41, Version: 1 << 44,
 			Waiting: []journal.Waiting{
 				{Due: first, LastDue: last, Count: 1 << 42, Cause: journal.CatchUp, Attempt: 2, At: at(4), Run: 1<<60 + 1},
 				{Due: at(5), Cause: journal.Manual},
@@ -159,6 +161,28 @@ func forget(s subject) {
 	s.commit(again)
 	s.wantSnapshot(journal.Snapshot{LastRun: 4, Jobs: again.Jobs})
 	s.wantRuns(journal.Query{}, 4)
+}
+
+func values(s subject) {
+	want := func(job string, want journal.Values) {
+		s.Helper()
+		if got, err := s.journal.Values(s.Context(), job); err != nil || !reflect.DeepEqual(got, want) {
+			s.Errorf("Values(%q) = %#v, %v; want %#v", job, got, err, want)
+		}
+	}
+	want("a", journal.Values{})
+	first := journal.Values{"k\x00é": {0, 0xff}, "empty": {}, "gone": {1}}
+	s.commit(journal.Batch{Changes: []journal.Change{{Job: "a", Set: first}, {Job: "b", Set: journal.Values{"old": {2}}}}})
+	want("a", first)
+	second := journal.Batch{Forget: []string{"a"}, Changes: []journal.Change{
+		{Job: "a", Set: journal.Values{"gone": nil, "never": nil, "empty": {3}}},
+		{Job: "b", Clear: true, Set: journal.Values{"new": {4}}},
+		{Job: "b", Set: journal.Values{"new": {5}}},
+	}}
+	s.commit(second)
+	s.commit(second)
+	want("a", journal.Values{"k\x00é": {0, 0xff}, "empty": {3}})
+	want("b", journal.Values{"new": {5}})
 }
 
 // Each batch replaces the only two records there are, so a read that finds
