@@ -1,11 +1,13 @@
-// Package hostapi is what plugins import from the module "wasched": a log, and queries
-// about schedules.
+// Package hostapi is what plugins import from the module "wasched": a log, queries about
+// schedules, the job's state, and HTTP to granted hosts. It serves Extism's imports as well.
 //
 // Give [Functions] to the runtime once, and tell each run who it is with [With]:
 //
 //	sandbox := runtime.New(runtime.Options{Functions: hostapi.Functions()})
 //	…
-//	result := plugin.Run(hostapi.With(ctx, &hostapi.Host{Job: "report", Log: log}), spec)
+//	host := &hostapi.Host{Job: "report", Log: log}
+//	defer host.Close()
+//	result := host.Finish(plugin.Run(hostapi.With(ctx, host), spec))
 //
 // Every function follows the same conventions. Text is UTF-8, passed as a pointer and a
 // length. Times are Unix milliseconds. A function that takes a buffer and its capacity
@@ -19,6 +21,8 @@ package hostapi
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
 	"time"
 
@@ -40,6 +44,28 @@ type Host struct {
 	Now     func() time.Time // default: [time.Now]
 	MinWake time.Duration    // how soon a wake may be
 	Wake    time.Time        // set by the guest's last call of wake
+
+	State   *State   // default: denied
+	Network *Network // default: denied
+
+	// Only a plugin that imports from [ExtismModule] uses these.
+	Input  io.Reader // read whole at its first use; default: empty
+	Output io.Writer // written by [Host.Finish]; default: discarded
+	Config []string  // as KEY=value; of equal keys the last wins
+
+	requests  []*request // by handle
+	httpError string
+	extism    *extism // nil until it is used
+}
+
+// Close ends the requests that the run left open. Call it once the run has returned.
+func (h *Host) Close() {
+	for _, r := range h.requests {
+		if r != nil {
+			r.close()
+		}
+	}
+	h.requests = nil
 }
 
 // Logger takes what a plugin logs.
@@ -83,7 +109,22 @@ const (
 	codeIO       = -5
 )
 
+// failure is an error that has its own code.
+type failure struct {
+	code int64
+	text string
+}
+
+func (f *failure) Error() string { return f.text }
+
+func failf(code int64, format string, args ...any) error {
+	return &failure{code, fmt.Sprintf(format, args...)}
+}
+
 func codeOf(err error) int64 {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.code
+	}
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return codeNotFound
@@ -100,17 +141,31 @@ func With(ctx context.Context, h *Host) context.Context {
 	return context.WithValue(ctx, hostKey{}, h)
 }
 
-// Functions returns the functions of the module "wasched", for [runtime.Options].
+const i32, i64 = api.ValueTypeI32, api.ValueTypeI64
+
+type types = []api.ValueType
+
+// Functions returns the functions of [Module] and [ExtismModule], for [runtime.Options].
 func Functions() []runtime.Function {
-	const i32, i64 = api.ValueTypeI32, api.ValueTypeI64
-	type types = []api.ValueType
-	return []runtime.Function{
+	return append([]runtime.Function{
 		function("log", types{i32, i32, i32}, nil, log),
 		function("next_time", types{i32, i32, i64}, types{i64}, nextTime),
 		function("job_info", types{i32, i32, i32, i32}, types{i32}, jobInfo),
 		function("list_jobs", types{i32, i32}, types{i32}, listJobs),
 		function("wake", types{i32, i32}, types{i64}, wake),
-	}
+		function("kv_get", types{i32, i32, i32, i32}, types{i32}, kvGet),
+		function("kv_set", types{i32, i32, i32, i32}, types{i32}, kvSet),
+		function("kv_delete", types{i32, i32}, types{i32}, kvDelete),
+		function("kv_keys", types{i32, i32}, types{i32}, kvKeys),
+		function("http_open", types{i32, i32, i32, i32, i32, i32}, types{i32}, httpFunction(httpOpen)),
+		function("http_timeout", types{i32, i32}, types{i32}, onHandle(httpTimeout)),
+		function("http_write", types{i32, i32, i32}, types{i32}, onHandle(httpWrite)),
+		function("http_send", types{i32}, types{i32}, onHandle(httpSend)),
+		function("http_headers", types{i32, i32, i32}, types{i32}, onHandle(httpHeaders)),
+		function("http_read", types{i32, i32, i32}, types{i32}, onHandle(httpRead)),
+		function("http_close", types{i32}, types{i32}, onHandle(httpClose)),
+		function("http_error", types{i32, i32}, types{i32}, httpError),
+	}, extismFunctions()...)
 }
 
 func function(name string, params, results []api.ValueType, body func(call) int64) runtime.Function {

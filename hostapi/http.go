@@ -1,0 +1,133 @@
+package hostapi
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tetratelabs/wazero/api"
+
+	"github.com/wasched/wasched/spell"
+)
+
+// MaxRequests is how many requests a run may have open at once.
+const MaxRequests = 16
+
+// httpFunction adapts a function that says why it failed, and keeps that for http_error.
+func httpFunction(body func(call) (int, error)) func(call) int64 {
+	return func(c call) int64 {
+		result, err := body(c)
+		c.guest.Check() // a request that ended with the run is not the guest's to handle
+		if err != nil {
+			c.host.httpError = err.Error()
+			return codeOf(err)
+		}
+		return int64(result)
+	}
+}
+
+// onHandle adapts a function whose first parameter is a handle.
+func onHandle(body func(call, *request) (int, error)) func(call) int64 {
+	return httpFunction(func(c call) (int, error) {
+		handle, open := int(api.DecodeI32(c.params[0])), c.host.requests
+		if handle < 0 || handle >= len(open) || open[handle] == nil {
+			return 0, failf(codeInvalid, "%d is not the handle of an open request", handle)
+		}
+		return body(c, open[handle])
+	})
+}
+
+// httpOpen is http_open(method, len, url, len, headers, len).
+func httpOpen(c call) (int, error) {
+	method, address, headers, h := c.span(0), c.span(2), c.span(4), c.host
+	if len(headers) > maxHead || len(method) > maxText {
+		return 0, failf(codeLimit, "the method or the headers are too long: headers may have %s", spell.FormatSize(maxHead))
+	}
+	r, err := newRequest(h.Network, string(method), string(address[:min(len(address), maxURL+1)]))
+	if err != nil {
+		return 0, err
+	}
+	for line := range strings.Lines(string(headers)) {
+		if line = strings.TrimRight(line, "\r\n"); line == "" {
+			continue
+		}
+		name, value, found := strings.Cut(line, ":")
+		if !found {
+			name = ""
+		}
+		if err := r.addHeader(name, value); err != nil {
+			return 0, err
+		}
+	}
+	if h.requests == nil {
+		h.requests = make([]*request, MaxRequests)
+	}
+	handle := slices.Index(h.requests, nil)
+	if handle < 0 {
+		return 0, failf(codeLimit, "%d requests are open: close one first", MaxRequests)
+	}
+	h.requests[handle] = r
+	return handle, nil
+}
+
+// httpTimeout is http_timeout(handle, millis).
+func httpTimeout(c call, r *request) (int, error) {
+	millis := api.DecodeI32(c.params[1])
+	if millis <= 0 || r.written > 0 || r.sent {
+		return 0, failf(codeInvalid, "a timeout must be above 0, and be set before the request is written or sent")
+	}
+	r.timeout = time.Duration(millis) * time.Millisecond
+	return 0, nil
+}
+
+// httpWrite is http_write(handle, ptr, len).
+func httpWrite(c call, r *request) (int, error) {
+	p := c.span(1)
+	if api.DecodeI32(c.params[2]) < 0 {
+		return 0, failf(codeLimit, "one write must be under 2GiB")
+	}
+	return len(p), r.write(c.guest.Context(), p)
+}
+
+// httpSend is http_send(handle).
+func httpSend(c call, r *request) (int, error) {
+	if err := r.send(c.guest.Context()); err != nil {
+		return 0, err
+	}
+	return r.resp.StatusCode, nil
+}
+
+// httpHeaders is http_headers(handle, buf, cap).
+func httpHeaders(c call, r *request) (int, error) {
+	buf := c.span(1)
+	if err := r.response(); err != nil {
+		return 0, err
+	}
+	var lines bytes.Buffer
+	_ = r.resp.Header.Write(&lines) // sorted by name
+	answer := bytes.ReplaceAll(bytes.TrimSuffix(lines.Bytes(), []byte("\r\n")), []byte("\r\n"), []byte("\n"))
+	return int(reply(buf, answer)), nil
+}
+
+// httpRead is http_read(handle, buf, cap).
+func httpRead(c call, r *request) (int, error) {
+	buf := c.span(1)
+	if err := r.response(); err != nil {
+		return 0, err
+	}
+	if len(buf) == 0 {
+		return 0, failf(codeInvalid, "a read needs room for at least one byte")
+	}
+	return r.read(buf[:min(len(buf), maxHeld)])
+}
+
+// httpClose is http_close(handle).
+func httpClose(c call, r *request) (int, error) {
+	r.close()
+	c.host.requests[api.DecodeI32(c.params[0])] = nil
+	return 0, nil
+}
+
+// httpError is http_error(buf, cap).
+func httpError(c call) int64 { return reply(c.span(0), []byte(c.host.httpError)) }
