@@ -18,3 +18,45 @@ func hostJobInfo(name string, buf *byte, size int32) int32
 //go:wasmimport wasched list_jobs
 //go:noescape
 func hostListJobs(buf *byte, size int32) int32
+
+//go:wasmimport wasched kv_get
+//go:noescape
+func hostKVGet(key string, buf *byte, size int32) int32
+
+//go:wasmimport wasched kv_set
+func hostKVSet(key, value string) int32
+
+//go:wasmimport wasched kv_delete
+func hostKVDelete(key string) int32
+
+//go:wasmimport wasched kv_keys
+//go:noescape
+func hostKVKeys(buf *byte, size int32) int32
+
+//go:wasmimport wasched http_open
+func hostHTTPOpen(method, url, headers string) int32
+
+//go:wasmimport wasched http_timeout
+func hostHTTPTimeout(handle, millis int32) int32
+
+//go:wasmimport wasched http_write
+//go:noescape
+func hostHTTPWrite(handle int32, data *byte, size int32) int32
+
+//go:wasmimport wasched http_send
+func hostHTTPSend(handle int32) int32
+
+//go:wasmimport wasched http_headers
+//go:noescape
+func hostHTTPHeaders(handle int32, buf *byte, size int32) int32
+
+//go:wasmimport wasched http_read
+//go:noescape
+func hostHTTPRead(handle int32, buf *byte, size int32) int32
+
+//go:wasmimport wasched http_close
+func hostHTTPClose(handle int32) int32
+
+//go:wasmimport wasched http_error
+//go:noescape
+func hostHTTPError(buf *byte, size int32) int32

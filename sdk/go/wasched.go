@@ -1,19 +1,26 @@
-// Package wasched lets a plugin written in Go log at a level and ask about schedules.
+// Package wasched gives a plugin written in Go its log, state, HTTP and the schedules.
 //
 // A plugin is an ordinary program, and needs this package only for those. Build it with
 //
 //	GOOS=wasip1 GOARCH=wasm go build -o plugins/NAME.wasm
 //
-// The package uses only the standard library, so its folder can be copied into any module.
+// Any other build has a host in memory, so that go test works: see NewTestHost.
+//
+// A plugin that imports this package does not link net/http, which would make it larger
+// and slower to start. For an http.Client, import the package web.
 package wasched
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
+	"unsafe"
 )
 
 // The host's refusals. Test for them with [errors.Is].
@@ -98,7 +105,7 @@ type Job struct {
 // JobInfo describes the named job, or for "" the running one. Another job must match the
 // running one's `sees` grant, or the error is [ErrDenied].
 func JobInfo(name string) (Job, error) {
-	job, err := fetch[Job](func(buf *byte, size int32) int32 { return hostJobInfo(name, buf, size) })
+	job, err := fetchJSON[Job](func(buf *byte, size int32) int32 { return hostJobInfo(name, buf, size) })
 	if err != nil {
 		return Job{}, fmt.Errorf("job %.80q: %w", name, err)
 	}
@@ -107,32 +114,199 @@ func JobInfo(name string) (Job, error) {
 
 // ListJobs returns the names of the running job and of those that its `sees` grant matches.
 func ListJobs() ([]string, error) {
-	names, err := fetch[[]string](hostListJobs)
+	names, err := fetchJSON[[]string](hostListJobs)
 	if err != nil {
 		return nil, fmt.Errorf("list of jobs: %w", err)
 	}
 	return names, nil
 }
 
-// fetch decodes the JSON that a query writes. It asks again with more room for as long as
-// the answer does not fit, since a reload can make it grow between two calls.
-func fetch[T any](query func(buf *byte, size int32) int32) (answer T, err error) {
+// Get returns a value of the job's state, or [ErrNotFound]. A value may hold any bytes.
+func Get(key string) (string, error) {
+	value, err := fetch(func(buf *byte, size int32) int32 { return hostKVGet(key, buf, size) })
+	return string(value), stateError(key, err)
+}
+
+// Set stores a value in the job's state. Later runs see it only if this one ends ok.
+func Set(key, value string) error {
+	return stateError(key, errorOf(int64(hostKVSet(key, value))))
+}
+
+// Delete removes a key from the job's state, or returns [ErrNotFound].
+func Delete(key string) error {
+	return stateError(key, errorOf(int64(hostKVDelete(key))))
+}
+
+// Keys returns the keys of the job's state, sorted.
+func Keys() ([]string, error) {
+	return fetchJSON[[]string](hostKVKeys)
+}
+
+func stateError(key string, err error) error {
+	if err != nil {
+		return fmt.Errorf("state %.80q: %w", key, err)
+	}
+	return nil
+}
+
+// Header holds the headers of a request or a response.
+type Header map[string][]string
+
+// Get returns a header's first value, or "". The name may be in any letter case.
+func (h Header) Get(name string) string {
+	for key, values := range h {
+		if strings.EqualFold(key, name) && len(values) > 0 {
+			return values[0]
+		}
+	}
+	return ""
+}
+
+// Request is an HTTP request to a host of the job's `hosts` grant.
+type Request struct {
+	Method  string // GET if empty
+	URL     string
+	Header  Header
+	Body    io.Reader     // nil for none; it streams
+	Timeout time.Duration // 0 for the rest of the run's budget
+}
+
+// Response is the answer to a [Request], after any redirects.
+type Response struct {
+	Status int
+	Header Header
+	Body   io.ReadCloser // it streams; close it, for a run can hold only a few
+}
+
+// Send makes the request. A status such as 500 is an answer, not an error.
+func (r Request) Send() (*Response, error) {
+	var lines strings.Builder
+	for name, values := range r.Header {
+		for _, value := range values {
+			// Either would let the text of one header pass for another.
+			if strings.ContainsAny(name, ":\r\n") || strings.ContainsAny(value, "\r\n") {
+				return nil, fmt.Errorf("header %.80q: %w", name, ErrInvalid)
+			}
+			lines.WriteString(name + ": " + value + "\n")
+		}
+	}
+	n, err := httpResult(hostHTTPOpen(cmp.Or(r.Method, "GET"), r.URL, lines.String()))
+	if err != nil {
+		return nil, err
+	}
+	h := &handle{int32(n)}
+	response, err := h.exchange(r)
+	if err != nil {
+		h.Close()
+	}
+	return response, err
+}
+
+// handle is a request that is open in the host.
+type handle struct{ id int32 }
+
+func (h *handle) exchange(r Request) (*Response, error) {
+	if r.Timeout > 0 {
+		millis := min(max(r.Timeout.Milliseconds(), 1), 1<<31-1)
+		if _, err := httpResult(hostHTTPTimeout(h.id, int32(millis))); err != nil {
+			return nil, err
+		}
+	}
+	if r.Body != nil {
+		if _, err := io.Copy(h, r.Body); err != nil {
+			return nil, err
+		}
+	}
+	status, err := httpResult(hostHTTPSend(h.id))
+	if err != nil {
+		return nil, err
+	}
+	lines, err := fetch(func(buf *byte, size int32) int32 { return hostHTTPHeaders(h.id, buf, size) })
+	if err != nil {
+		return nil, err
+	}
+	return &Response{Status: status, Header: parseHeader(string(lines)), Body: h}, nil
+}
+
+func (h *handle) Write(p []byte) (int, error) {
+	return httpResult(hostHTTPWrite(h.id, unsafe.SliceData(p), int32(len(p))))
+}
+
+func (h *handle) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	n, err := httpResult(hostHTTPRead(h.id, &p[0], int32(len(p))))
+	if n == 0 && err == nil {
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+// Close forgets the number, which the host may give to another request.
+func (h *handle) Close() error {
+	if h.id >= 0 {
+		hostHTTPClose(h.id)
+		h.id = -1
+	}
+	return nil
+}
+
+func parseHeader(lines string) Header {
+	header := Header{}
+	for line := range strings.Lines(lines) {
+		if name, value, ok := strings.Cut(line, ":"); ok {
+			header[name] = append(header[name], strings.TrimSpace(value))
+		}
+	}
+	return header
+}
+
+// httpError is a refusal in the host's own words.
+type httpError struct {
+	reason string
+	kind   error
+}
+
+func (e httpError) Error() string { return cmp.Or(e.reason, e.kind.Error()) }
+func (e httpError) Unwrap() error { return e.kind }
+
+func httpResult(n int32) (int, error) {
+	if n >= 0 {
+		return int(n), nil
+	}
+	reason, _ := fetch(hostHTTPError) // without one, the kind speaks
+	return 0, httpError{string(reason), errorOf(int64(n))}
+}
+
+// fetch returns what a query writes. It asks again with more room for as long as the
+// answer does not fit, since a reload can make it grow between two calls.
+func fetch(query func(buf *byte, size int32) int32) ([]byte, error) {
 	buf := make([]byte, 512)
 	for {
 		n := int(query(&buf[0], int32(len(buf))))
 		switch {
 		case n < 0:
-			return answer, errorOf(int64(n))
+			return nil, errorOf(int64(n))
 		case n <= len(buf):
-			err = json.Unmarshal(buf[:n], &answer)
-			return answer, err
+			return buf[:n], nil
 		}
 		buf = make([]byte, n)
 	}
 }
 
+func fetchJSON[T any](query func(buf *byte, size int32) int32) (answer T, err error) {
+	text, err := fetch(query)
+	if err == nil {
+		err = json.Unmarshal(text, &answer)
+	}
+	return answer, err
+}
+
 func errorOf(code int64) error {
 	switch code {
+	case 0:
+		return nil
 	case -1:
 		return ErrNotFound
 	case -2:
