@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +13,7 @@ import (
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
-	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/internal/secret"
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/spell"
 )
@@ -42,7 +42,7 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		file, err := a.load()
+		file, err := a.project().Load()
 		var findings []finding
 		if err == nil {
 			findings, err = check(cmd.Context(), a.project(), file)
@@ -64,12 +64,9 @@ func (a *app) checkCommand() *cobra.Command {
 
 // check loads the plugins. Its error has each fault once, however many jobs share it.
 func check(ctx context.Context, p project.Project, file *config.File) ([]finding, error) {
-	rt := p.Runtime()
-	defer rt.Close()
-	plugins := p.Shelf(rt)
-	defer plugins.Close()
-	needed, _ := project.PluginNames(file)
-	plugins.Sync(ctx, needed)
+	sandbox := p.Sandbox()
+	defer sandbox.Close()
+	sandbox.Load(ctx, file)
 
 	var faults []error
 	findings, told, now := make([]finding, len(file.Jobs)), map[string]bool{}, time.Now()
@@ -84,7 +81,12 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 			notes[job.Rule] = job.Rule.Notes(now)
 		}
 		findings[i].Notes = notes[job.Rule]
-		if err := checkJob(p, plugins, job); err != nil {
+		for _, s := range job.Secrets { // only a note: the daemon may have what this shell has not
+			if _, err := secret.Read(s); err != nil {
+				findings[i].Notes = append(slices.Clip(findings[i].Notes), err.Error())
+			}
+		}
+		if err := sandbox.Fault(job); err != nil {
 			findings[i].OK, findings[i].Error = false, err.Error()
 			if !told[err.Error()] {
 				told[err.Error()] = true
@@ -97,18 +99,6 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 		faults = append(faults[:most], fmt.Errorf("and %d more", len(faults)-most))
 	}
 	return findings, errors.Join(faults...)
-}
-
-func checkJob(p project.Project, plugins *shelf.Shelf, job *config.Job) error {
-	plugin, err := plugins.Acquire(job.Plugin)
-	if err != nil {
-		return err
-	}
-	defer plugin.Release()
-	if err := plugin.CheckMemory(job.Memory); err != nil {
-		return fmt.Errorf("%s: job %q: %w", filepath.Join(p.Plugins, job.Plugin), job.Name, err)
-	}
-	return nil
 }
 
 func printChecked(file *config.File, findings []finding) error {

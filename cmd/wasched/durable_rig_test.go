@@ -107,8 +107,8 @@ func (r *rig) history() []journal.Record { return report[journal.Record](r, "his
 func (r *rig) job(name string) api.Job { return report[api.Job](r, "list", name)[0] }
 
 // start returns without waiting for the daemon to be ready.
-func (r *rig) start() {
-	cmd, exited := r.command("run", "--log-format", "json"), make(chan struct{})
+func (r *rig) start(flags ...string) {
+	cmd, exited := r.command(append([]string{"run", "--log-format", "json"}, flags...)...), make(chan struct{})
 	r.partial, r.latest = nil, len(r.events)
 	r.stderr.Reset()
 	cmd.Stdout, cmd.Stderr = r, &r.stderr

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wasched/wasched/hostapi"
+	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
@@ -28,10 +31,12 @@ import (
 const stuckAfter = 5 * time.Second
 
 type execFlags struct {
-	timeout time.Duration
-	memory  int64
-	env     []string
-	due     string
+	timeout    time.Duration
+	memory     int64
+	env        []string
+	due, entry string
+	dirs       []runtime.Mount
+	hosts      []hostapi.Grant
 }
 
 func (a *app) execCommand() *cobra.Command {
@@ -40,7 +45,8 @@ func (a *app) execCommand() *cobra.Command {
 		Use:   "exec JOB|FILE.wasm [-- ARGS]",
 		Short: "Run one job or plugin now, with no daemon",
 		Long: `Run a job or a plugin once, in the foreground, with its budgets and grants.
-Nothing is recorded. Arguments after -- replace the job's.
+Nothing is recorded, and a job reads its state but cannot change it.
+Arguments after -- replace the job's.
 
 The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 125 refused, 130 interrupted, 134 trap, 137 out of memory.`,
@@ -87,6 +93,17 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 		f.env = append(f.env, pair)
 		return nil
 	})
+	cmd.Flags().Func("dir", "grant a folder, as `HOST:GUEST[:rw]`; may be repeated", func(text string) error {
+		m, err := config.ParseDir(text, ".")
+		f.dirs = append(f.dirs, m)
+		return err
+	})
+	cmd.Flags().Func("host", "grant HTTP to this `host`; may be repeated", func(text string) error {
+		grant, err := hostapi.ParseGrant(text)
+		f.hosts = append(f.hosts, grant)
+		return err
+	})
+	cmd.Flags().StringVar(&f.entry, "entry", "", "the `export` to call (default: the job's, or _start)")
 	cmd.Flags().StringVar(&f.due, "due", "", "the `time` that the job takes to be its slot (default now)")
 	return cmd
 }
@@ -119,7 +136,11 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path 
 	if f.memory > 0 {
 		job.Memory = f.memory
 	}
-	job.Env = slices.Concat(job.Env, f.env)
+	job.Env, job.Hosts = slices.Concat(job.Env, f.env), slices.Concat(job.Hosts, f.hosts)
+	job.Entry = cmp.Or(f.entry, job.Entry)
+	job.Dirs = append(slices.DeleteFunc(slices.Clone(job.Dirs), func(own runtime.Mount) bool {
+		return slices.ContainsFunc(f.dirs, func(m runtime.Mount) bool { return m.Guest == own.Guest })
+	}), f.dirs...)
 	due, err := timeFlag("due", f.due, job.Zone, time.Now())
 	if err != nil {
 		return err
@@ -128,26 +149,30 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal kills, should the guest be stuck on our stdout
-	rt := a.project().Runtime()
-	defer rt.Close()
-	plugin, err := loadFile(ctx, rt, path)
+	sandbox := a.project().Sandbox()
+	defer sandbox.Close()
+	plugin, err := loadFile(ctx, sandbox.Runtime, path, job.Entry)
 	if err != nil {
 		return exitError{code: project.ExitRefused, err: fmt.Errorf("%s: %w", path, err)}
 	}
 	// A guest that is stuck on a full pipe is beyond the sandbox's reach.
 	defer time.AfterFunc(job.Timeout+stuckAfter, func() { os.Exit(project.ExitTimeout) }).Stop()
-	result := project.Launch{
+	run := &scheduler.Run{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual}
+	if file != nil {
+		run.Source = api.Offline{Folder: a.project().State}
+	}
+	result := sandbox.Run(ctx, project.Launch{
 		Job: &job, Plugin: plugin, Output: terminal{}, Stdin: os.Stdin,
-		Run:   &scheduler.Run{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual},
+		Run:   run,
 		World: project.World{File: file, Now: time.Now},
-	}.Start(ctx)
+	})
 	if errors.As(result.Err, new(project.ExitError)) {
 		result.Err = nil // the guest has spoken for itself
 	}
 	return runExit(job.Name, result)
 }
 
-func loadFile(ctx context.Context, rt *runtime.Runtime, path string) (*runtime.Plugin, error) {
+func loadFile(ctx context.Context, rt *runtime.Runtime, path, entry string) (*runtime.Plugin, error) {
 	wasm, err := shelf.Read(path)
 	if err != nil {
 		return nil, err
@@ -156,7 +181,7 @@ func loadFile(ctx context.Context, rt *runtime.Runtime, path string) (*runtime.P
 	if err != nil {
 		return nil, err
 	}
-	return plugin, plugin.CheckEntry("")
+	return plugin, plugin.CheckEntry(entry)
 }
 
 // runExit turns the end of a run into the end of this program.

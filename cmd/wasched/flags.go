@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/spell"
 )
@@ -43,11 +44,23 @@ func timeFlag(name, text string, zone *time.Location, fallback time.Time) (time.
 	if text == "" {
 		return fallback, nil
 	}
-	t, err := calendar.ParseTime(text, zone)
+	t, err := calendar.ParseMoment(text, time.Now(), zone)
 	if err != nil {
 		return t, usage(fmt.Errorf("--%s: %w", name, err))
 	}
 	return t, nil
+}
+
+// allowFlags give back the grants that a run loses when it is not for real.
+type allowFlags struct{ write, network bool }
+
+func (f *allowFlags) add(cmd *cobra.Command, mode string) {
+	cmd.Flags().BoolVar(&f.write, "allow-write", false, "with "+mode+", let jobs write to their :rw folders")
+	cmd.Flags().BoolVar(&f.network, "allow-network", false, "with "+mode+", let jobs reach their hosts")
+}
+
+func (f allowFlags) restraint() project.Restraint {
+	return project.Restraint{NoWrites: !f.write, NoNetwork: !f.network}
 }
 
 // needs returns a check of the arguments' number, which says what is missing.

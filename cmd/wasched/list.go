@@ -38,7 +38,7 @@ func (a *app) listCommand() *cobra.Command {
 		for _, job := range jobs {
 			last := "-"
 			if job.LastStatus != "" {
-				last = string(job.LastStatus) + ", " + relative(job.LastEnded, now)
+				last = strings.TrimSuffix(string(job.LastStatus)+", "+relative(job.LastEnded, now), ", -")
 			}
 			rows = append(rows, []string{job.Name, job.InWords, relative(job.Next, now), last, activity(job, now)})
 		}

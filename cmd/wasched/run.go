@@ -19,6 +19,7 @@ import (
 type runFlags struct {
 	format, level   string
 	lifetime, grace time.Duration
+	allow           allowFlags
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -48,6 +49,7 @@ A second signal cancels them.`,
 	choiceFlag(cmd, &f.level, "log-level", "the lowest `level` to log: debug, info (default), warn or error", "debug", "info", "warn", "error")
 	durationFlag(cmd, &f.lifetime, "for", "stop by itself this `duration` after it is ready")
 	durationFlag(cmd, &f.grace, "grace", "the `duration` that a stop waits for runs (default: their budgets)")
+	f.allow.add(cmd, "--rehearse")
 	return cmd
 }
 
@@ -77,7 +79,11 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		signal.Stop(stops) // a third one kills
 	}()
 
-	d, err := daemon.Start(ctx, daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse})
+	o := daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse}
+	if a.rehearse {
+		o.Restraint = f.allow.restraint()
+	}
+	d, err := daemon.Start(ctx, o)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil

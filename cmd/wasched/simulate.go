@@ -33,6 +33,7 @@ type simulateFlags struct {
 	length           time.Duration
 	took, fail, down []string
 	execute          bool
+	allow            allowFlags
 	json             *bool
 }
 
@@ -62,6 +63,7 @@ file's zone.`,
 	flags.StringArrayVar(&f.fail, "fail", nil, "a `job` whose every run fails; may be repeated")
 	flags.StringArrayVar(&f.down, "down", nil, "when the machine is off, as `FROM..TO`; may be repeated")
 	flags.BoolVar(&f.execute, "execute", false, "really run the plugins, one after another, on the virtual clock")
+	f.allow.add(cmd, "--execute")
 	f.json = jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("to", "for")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("fail", a.completeJobs))
@@ -91,12 +93,11 @@ func (a *app) simulate(ctx context.Context, f simulateFlags, names []string) err
 
 	var bar *simulate.Bar
 	if f.execute {
-		rt := a.project().Runtime()
-		defer rt.Close()
-		s.Plugins = &simulate.Plugins{File: file, Shelf: a.project().Shelf(rt)}
-		defer s.Plugins.Shelf.Close()
-		needed, _ := project.PluginNames(file)
-		for _, change := range s.Plugins.Shelf.Sync(ctx, needed) {
+		sandbox := a.project().Sandbox()
+		defer sandbox.Close()
+		sandbox.Restraint = f.allow.restraint()
+		s.Plugins = &simulate.Plugins{File: file, Sandbox: sandbox}
+		for _, change := range sandbox.Load(ctx, file) {
 			if change.Err != nil {
 				printError(fmt.Errorf("%w; its jobs will fail", change.Err))
 			}

@@ -19,6 +19,9 @@ type Reader interface {
 	// History refuses a job that neither the file nor any record knows.
 	History(ctx context.Context, q journal.Query) ([]journal.Record, error)
 	Log(ctx context.Context, run int64, skip int) ([]journal.Line, error)
+	State(ctx context.Context, job string) ([]Value, error)
+	// MoveState gives a job's state to another job, or clears it if to is empty.
+	MoveState(ctx context.Context, job, to string) error
 }
 
 // Service is all that can be asked of a daemon.
@@ -81,7 +84,7 @@ func Status(err error) int {
 		return refusal.Status
 	case errors.Is(err, scheduler.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, scheduler.ErrDisabled):
+	case errors.Is(err, scheduler.ErrDisabled), errors.Is(err, scheduler.ErrConflict):
 		return http.StatusConflict
 	}
 	return http.StatusServiceUnavailable

@@ -66,7 +66,7 @@ func must(t *testing.T, err error) {
 }
 
 func start(t *testing.T, state string) *project {
-	p := &project{offline: api.Offline{Config: filepath.Join(t.TempDir(), "schedules.toml"), State: state}, ended: make(chan journal.Record, 100)}
+	p := &project{offline: api.Offline{Config: filepath.Join(t.TempDir(), "schedules.toml"), Folder: state}, ended: make(chan journal.Record, 100)}
 	must(t, os.WriteFile(p.offline.Config, []byte(schedules), 0o666))
 	file, err := config.Load(p.offline.Config)
 	must(t, err)

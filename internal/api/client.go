@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
@@ -24,6 +25,8 @@ var ErrNoDaemon = errors.New("no daemon is running")
 type Client struct {
 	http    http.Client
 	offline Reader
+	// Slow is called if the daemon keeps a question waiting. It may be nil.
+	Slow func()
 }
 
 // NewClient returns a client of the daemon that has the given state folder.
@@ -43,7 +46,8 @@ func newClient(state string, offline Reader, absent error) *Client {
 		conn, err := atSocket(state, func(address string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", address)
 		})
-		if err != nil && !errors.Is(err, fs.ErrPermission) {
+		// A full backlog or a lack of permission does not mean that nobody is there.
+		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EAGAIN) && ctx.Err() == nil {
 			err = absent
 		}
 		return conn, err
@@ -57,6 +61,9 @@ func newClient(state string, offline Reader, absent error) *Client {
 func call[T any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
+	if c.Slow != nil {
+		defer time.AfterFunc(10*time.Second, c.Slow).Stop()
+	}
 	return send[T](ctx, c, method, path, query, body)
 }
 

@@ -68,6 +68,9 @@ func Handler(s Service) *http.ServeMux {
 		route(mux, "POST "+verb, h.setPaused(paused))
 		route(mux, "POST jobs/{job}/"+verb, h.setPaused(paused))
 	}
+	route(mux, "GET jobs/{job}/state", h.state)
+	route(mux, "POST jobs/{job}/state/clear", h.moveState)
+	route(mux, "POST jobs/{job}/state/rename/{to}", h.moveState)
 	route(mux, "GET runs", h.runs)
 	route(mux, "GET runs/{run}", h.run)
 	route(mux, "GET runs/{run}/log", h.log)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/store"
@@ -14,10 +15,10 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Offline answers from the files of a project whose daemon is not running. It
-// changes none of them.
+// Offline answers from the files of a project whose daemon is not running. Only
+// MoveState changes one.
 type Offline struct {
-	Config, State string
+	Config, Folder string // the file, and the state folder
 }
 
 // read lets f read the journal, which is empty if there has never been a daemon.
@@ -39,7 +40,8 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return read(o.State, func(j journal.Journal) ([]Job, error) {
+	return read(o.Folder, func(j journal.Journal) ([]Job, error) {
+		asked := time.Now().Add(-time.Microsecond)
 		// It is never started, so it neither runs nor commits anything.
 		idle, err := scheduler.New(scheduler.Options{Journal: j})
 		if err != nil {
@@ -54,7 +56,10 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 		}
 		list, err := Local{File: func() *config.File { return file }, Scheduler: idle}.Jobs(ctx, s)
 		for i := range list {
-			list[i].Waiting = 0 // what would be caught up is not waiting yet
+			list[i].Waiting = 0                 // what would be caught up is not waiting yet
+			if list[i].LastEnded.After(asked) { // nobody saw a lost run end
+				list[i].LastEnded = time.Time{}
+			}
 		}
 		return list, err
 	})
@@ -63,7 +68,7 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 // History shows the runs that the last daemon left unfinished as lost, which is
 // what the next one will record.
 func (o Offline) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
-	if _, err := os.Stat(o.State); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(o.Folder); errors.Is(err, fs.ErrNotExist) {
 		// With no state and no file this is the wrong folder, not an empty past.
 		if _, err := config.Read(o.Config); err != nil {
 			return nil, err
@@ -73,7 +78,7 @@ func (o Offline) History(ctx context.Context, q journal.Query) ([]journal.Record
 		file, _ := config.Load(o.Config) // a broken file does not hide the past
 		return file
 	}
-	return read(o.State, func(j journal.Journal) ([]journal.Record, error) {
+	return read(o.Folder, func(j journal.Journal) ([]journal.Record, error) {
 		records, err := history(ctx, j.History, q, file)
 		if err != nil || q.Status == journal.Running {
 			return nil, err
@@ -99,5 +104,5 @@ func (o Offline) History(ctx context.Context, q journal.Query) ([]journal.Record
 
 // Log implements [Reader].
 func (o Offline) Log(ctx context.Context, run int64, skip int) ([]journal.Line, error) {
-	return read(o.State, func(j journal.Journal) ([]journal.Line, error) { return j.Log(ctx, run, skip) })
+	return read(o.Folder, func(j journal.Journal) ([]journal.Line, error) { return j.Log(ctx, run, skip) })
 }

@@ -59,6 +59,13 @@ func ServeSocket(state string, handler http.Handler, log *slog.Logger) (*Server,
 	return s, nil
 }
 
+// Gone reports whether the server's socket has been deleted, so that commands
+// would take its daemon for dead.
+func (s *Server) Gone() bool {
+	_, err := os.Lstat(s.socket)
+	return errors.Is(err, os.ErrNotExist)
+}
+
 // Close lets requests in progress finish, briefly.
 func (s *Server) Close() {
 	if s.socket != "" {

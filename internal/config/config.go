@@ -104,7 +104,11 @@ func tooLarge(path string) error {
 }
 
 // Parse checks data as the contents of the file at path, which it does not open.
-func Parse(path string, data []byte) (*File, error) {
+func Parse(path string, data []byte) (*File, error) { return ParseChecked(path, data, nil) }
+
+// ParseChecked is Parse for a machine that will run the jobs: it also puts the folders of
+// the enabled ones through check.
+func ParseChecked(path string, data []byte, check DirCheck) (*File, error) {
 	if len(data) > maxFileSize {
 		return nil, tooLarge(path)
 	}
@@ -116,5 +120,5 @@ func Parse(path string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDecoder(doc).file(dir)
+	return newDecoder(doc, dir, check).file()
 }

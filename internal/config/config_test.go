@@ -15,6 +15,8 @@ import (
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/wasched/wasched/hostapi"
+	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
 )
 
@@ -72,6 +74,11 @@ timeout = "1d"
 memory = "64 mb"
 enabled = true
 sees = ["back*"]
+entry = "report"
+dirs = ["/srv/in:/in", "/srv/a:b:/out/:RW"]
+hosts = ["API.example.com"]
+private_network = true
+secrets = { TOKEN = { env = "API_TOKEN" }, KEY = { file = "/run/key" } }
 tags = ["db", "Billing", "db"]
 description = "For the board"
 overlap = "Queue"
@@ -98,6 +105,10 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 	if f.Limits() != (scheduler.Limits{Workers: 3, Memory: 1 << 30}) || f.Zone.String() != "Asia/Tokyo" {
 		t.Errorf("workers %d, zone %v", f.Workers, f.Zone)
 	}
+	host, err := hostapi.ParseGrant("api.example.com")
+	if err != nil {
+		t.Fatal(err)
+	}
 	from := time.Date(2027, 6, 1, 1, 0, 0, 0, time.UTC)
 	for i, want := range []struct {
 		job        Job
@@ -107,6 +118,8 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 			Name: "report", Plugin: "tool.wasm", Args: []string{"-v", "3", "true", "3.10", "é"},
 			Env: []string{"A=one", "AB=kept", "B=2", "V=1.50"}, Stdin: "first\nsecond",
 			Timeout: 24 * time.Hour, Memory: 64 << 20, Enabled: true, Sees: []string{"back*"},
+			Entry: "report", Dirs: []runtime.Mount{{Host: "/srv/in", Guest: "/in"}, {Host: "/srv/a:b", Guest: "/out", Writable: true}},
+			Hosts: []hostapi.Grant{host}, PrivateNetwork: true, Secrets: []Secret{{Name: "KEY", File: "/run/key"}, {Name: "TOKEN", Env: "API_TOKEN"}},
 			Tags: []string{"Billing", "db"}, Description: "For the board",
 			Policy: scheduler.Policy{
 				Overlap: scheduler.OverlapQueue, Lock: "db", CatchUp: scheduler.CatchUpAll, MaxLate: 10 * time.Minute,

@@ -11,6 +11,7 @@ import (
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/spell"
@@ -21,6 +22,7 @@ const maxProblems = 20
 // decoder turns a document into a File, and gathers what is wrong with it on the way.
 type decoder struct {
 	doc        *document
+	dir        string // where relative paths start
 	problems   []problem
 	mergedVars int // variables of [defaults] copied into jobs so far
 
@@ -31,6 +33,10 @@ type decoder struct {
 	limited  map[limitedRule]*calendar.Rule
 
 	window, defaultWindow window // of the table being read, and of [defaults]
+
+	checkDir   DirCheck // may be nil
+	dirs       map[runtime.Mount]error
+	refusedDir bool
 }
 
 type ruleText struct {
@@ -43,15 +49,16 @@ type problem struct {
 	message string
 }
 
-func newDecoder(doc *document) *decoder {
+func newDecoder(doc *document, dir string, check DirCheck) *decoder {
 	return &decoder{
+		dir: dir, checkDir: check, dirs: map[runtime.Mount]error{},
 		doc: doc, zones: map[string]*time.Location{}, rules: map[ruleText]*calendar.Rule{},
 		holidays: map[string]*calendar.Holidays{}, limited: map[limitedRule]*calendar.Rule{},
 	}
 }
 
-func (d *decoder) file(dir string) (*File, error) {
-	f := &File{Path: d.doc.path, Dir: dir, Zone: machineZone(), Workers: scheduler.DefaultWorkers, TotalMemory: halfOfMemory()}
+func (d *decoder) file() (*File, error) {
+	f := &File{Path: d.doc.path, Dir: d.dir, Zone: machineZone(), Workers: scheduler.DefaultWorkers, TotalMemory: halfOfMemory()}
 	for _, key := range fileKeys {
 		if raw, ok := d.doc.root[key.name]; ok {
 			at := toml.Key{key.name}
@@ -87,7 +94,9 @@ func (d *decoder) file(dir string) (*File, error) {
 		}
 	}
 	d.checkChains(f)
-	if err := d.err(); err != nil {
+	if err := d.err(); d.refusedDir {
+		return nil, dirError{err}
+	} else if err != nil {
 		return nil, err
 	}
 	return f, nil

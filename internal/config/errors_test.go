@@ -96,9 +96,9 @@ func TestMergedVariablesAreLimited(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := newDecoder(doc)
+	d := newDecoder(doc, ".", nil)
 	d.mergedVars = maxMergedVars - 2 // room for one job
-	if _, err := d.file("."); err == nil || !strings.HasPrefix(err.Error(), `f:5: job "c": env: the variables of [defaults]`) {
+	if _, err := d.file(); err == nil || !strings.HasPrefix(err.Error(), `f:5: job "c": env: the variables of [defaults]`) {
 		t.Errorf("got %v", err)
 	}
 }

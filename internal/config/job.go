@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/hostapi"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
@@ -36,6 +37,12 @@ type Job struct {
 	Memory  int64 // bytes
 	Enabled bool
 	Sees    []string // patterns: see [Job.MaySee]
+	Entry   string   // the export to call; empty for _start
+
+	Dirs           []runtime.Mount // with absolute paths
+	Hosts          []hostapi.Grant
+	PrivateNetwork bool
+	Secrets        []Secret // sorted
 
 	Tags        []string // sorted
 	Description string
@@ -113,6 +120,11 @@ func (j *Job) Equal(o *Job) bool {
 		j.Memory == o.Memory &&
 		j.Enabled == o.Enabled &&
 		slices.Equal(j.Sees, o.Sees) &&
+		j.Entry == o.Entry &&
+		slices.Equal(j.Dirs, o.Dirs) &&
+		slices.Equal(j.Hosts, o.Hosts) &&
+		j.PrivateNetwork == o.PrivateNetwork &&
+		slices.Equal(j.Secrets, o.Secrets) &&
 		slices.Equal(j.Tags, o.Tags) &&
 		j.Description == o.Description &&
 		slices.Equal(j.After, o.After) &&

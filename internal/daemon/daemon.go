@@ -14,9 +14,7 @@ import (
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
-	"github.com/wasched/wasched/internal/shelf"
 	"github.com/wasched/wasched/internal/watch"
-	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/spell"
@@ -27,19 +25,21 @@ type Options struct {
 	Project project.Project
 	Log     *logging.Log
 	// Rehearse gives it a clock that can be moved, and records that are thrown away.
-	Rehearse bool
+	Rehearse  bool
+	Restraint project.Restraint
 }
 
 // Daemon runs a project's jobs, and follows the changes to its files.
 type Daemon struct {
 	options      Options
 	log          *slog.Logger
-	runtime      *runtime.Runtime
-	shelf        *shelf.Shelf
+	sandbox      *project.Sandbox
 	journal      journal.Journal
 	closeJournal func() error
 	scheduler    *scheduler.Scheduler
 	control      *api.Server
+	service      api.Local
+	folder       string // of the control socket
 
 	file    atomic.Pointer[config.File] // the last good one
 	longest atomic.Int64                // the greatest timeout of any job so far
@@ -53,8 +53,8 @@ type Daemon struct {
 // Start loads the project and starts its jobs. It returns once they are ready,
 // or ctx ends; from then on only Stop ends the daemon.
 func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
-	d := &Daemon{options: o, log: o.Log.Logger(), runtime: o.Project.Runtime(), reloads: make(chan struct{}, 1)}
-	d.shelf = o.Project.Shelf(d.runtime)
+	d := &Daemon{options: o, log: o.Log.Logger(), sandbox: o.Project.Sandbox(), reloads: make(chan struct{}, 1)}
+	d.sandbox.Restraint = o.Restraint
 	watcher := watch.Start(o.Project.Config, o.Project.Plugins)
 	defer func() {
 		if err != nil {
@@ -63,16 +63,14 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 		}
 	}()
 
-	file, err := d.source.read(o.Project.Config, true)
+	file, err := d.source.read(o.Project, true)
 	if err != nil {
 		return nil, err
 	}
-	folder, err := d.openJournal()
-	if err != nil {
+	if d.folder, err = d.openJournal(); err != nil {
 		return nil, err
 	}
-	needed, _ := project.PluginNames(file)
-	for _, change := range d.shelf.Sync(ctx, needed) {
+	for _, change := range d.sandbox.Load(ctx, file) {
 		if change.Err != nil {
 			d.log.Error("a plugin cannot be loaded, so its jobs will fail", "plugin", change.Name, "error", change.Err)
 		}
@@ -90,8 +88,8 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err := d.apply(file); err != nil {
 		return nil, err
 	}
-	service := api.Local{File: d.file.Load, Scheduler: d.scheduler, Rehearsal: o.Rehearse}
-	if d.control, err = api.ServeSocket(folder, api.Handler(service), d.log); err != nil {
+	d.service = api.Local{File: d.file.Load, Scheduler: d.scheduler, Rehearsal: o.Rehearse}
+	if err := d.openSocket(); err != nil {
 		return nil, err
 	}
 	d.log.Info(fmt.Sprintf("ready: %s from %s", spell.Count(len(file.Jobs), "job"), file.Path), "event", "ready", "jobs", len(file.Jobs))
@@ -107,6 +105,21 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 		d.follow(ctx, watcher)
 	})
 	return d, nil
+}
+
+// openSocket opens the control socket, unless it is there.
+func (d *Daemon) openSocket() error {
+	if d.control != nil {
+		if !d.control.Gone() {
+			return nil
+		}
+		d.control.Close()
+	}
+	control, err := api.ServeSocket(d.folder, api.Handler(d.service), d.log)
+	if err == nil {
+		d.control = control
+	}
+	return err
 }
 
 // Stop starts nothing new, and waits for the runs in progress until their
@@ -149,6 +162,5 @@ func (d *Daemon) close() {
 			d.log.Warn("the state was not closed cleanly; what was committed is safe", "error", err)
 		}
 	}
-	d.shelf.Close()
-	_ = d.runtime.Close() // nothing is left to do about memory that will not unmap
+	d.sandbox.Close()
 }

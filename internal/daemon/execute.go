@@ -20,20 +20,14 @@ type executor struct {
 
 func (e executor) Execute(ctx context.Context, run *scheduler.Run) scheduler.Result {
 	d := e.daemon
-	plugin, err := d.shelf.Acquire(e.job.Plugin)
-	if err != nil {
-		return project.Refused(err)
-	}
-	defer plugin.Release()
-
 	output := logging.NewCapture(func(stream string, level slog.Level, text string) {
 		run.Log(journal.Line{Time: d.scheduler.Now(), Stream: stream, Level: level, Text: text})
 		d.emit(level, text, slog.String("event", "output"), slog.String("job", run.Job),
 			slog.String("run", strconv.FormatInt(run.ID, 10)), slog.String("stream", stream))
 	})
 	defer output.Close()
-	return project.Launch{
-		Job: e.job, Run: run, Plugin: plugin, Output: output,
+	return d.sandbox.Run(ctx, project.Launch{
+		Job: e.job, Run: run, Output: output,
 		World: project.World{File: d.file.Load(), Now: d.scheduler.Now, Status: d.scheduler.Job},
-	}.Start(ctx)
+	})
 }

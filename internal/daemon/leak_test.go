@@ -86,7 +86,7 @@ func TestAThousandReloadsLeakNothing(t *testing.T) {
 		must(t, os.Rename(p.Config+".new", p.Config))
 		d.Reload()
 		await(fmt.Sprintf(`"added":["job%d"]`, i))
-		plugin, err := d.shelf.Acquire(pluginName(i))
+		plugin, err := d.sandbox.Shelf.Acquire(pluginName(i))
 		must(t, err)
 		loaded[weak.Make(plugin)] = true
 		plugin.Release()

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -41,13 +42,9 @@ func (d *Daemon) follow(ctx context.Context, watcher *watch.Watcher) {
 // look brings the daemon in line with the disk. A new file's plugins are
 // compiled before it applies, while the old one goes on running.
 func (d *Daemon) look(ctx context.Context, force bool) {
-	file, err := d.source.read(d.options.Project.Config, force)
-	needed := d.source.needed
-	if file != nil {
-		needed, _ = project.PluginNames(file)
-	}
-	changes := d.shelf.Sync(ctx, needed)
+	file, err := d.source.read(d.options.Project, force)
 	old := d.file.Load()
+	changes := d.sandbox.Load(ctx, cmp.Or(file, old))
 	if file != nil && ctx.Err() == nil {
 		err = d.apply(file)
 	}
@@ -65,8 +62,11 @@ func (d *Daemon) look(ctx context.Context, force bool) {
 	if time.Since(d.source.applied) > time.Second {
 		d.source.retired = nil
 	}
-	d.shelf.Keep(slices.Concat(d.source.needed, d.source.retired))
+	d.sandbox.Shelf.Keep(slices.Concat(d.source.needed, d.source.retired))
 	d.hint()
+	if err := d.openSocket(); err != nil {
+		d.log.Debug("the control socket is gone, and cannot be opened again", "error", err)
+	}
 }
 
 // apply puts a file in force.
@@ -137,7 +137,7 @@ func mention(verb string, names []string) []string {
 // hint tells how to run each plugin that no job names, once.
 func (d *Daemon) hint() {
 	p := d.options.Project
-	for _, name := range d.shelf.Unnamed(d.source.named) {
+	for _, name := range d.sandbox.Shelf.Unnamed(d.source.named) {
 		d.log.Info(fmt.Sprintf("no job runs %s; to run it, add to %s:\n%s",
 			filepath.Join(p.Plugins, name), p.Config, scaffold.Entry(name, d.file.Load())), "plugin", name)
 	}

@@ -8,8 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/wasched/wasched/hostapi"
-	"github.com/wasched/wasched/runtime"
+	"github.com/wasched/wasched/internal/config"
 )
 
 // Project is the places that wasched reads and writes.
@@ -25,11 +24,11 @@ type Project struct {
 }
 
 // Locate fills in the paths that are empty with their defaults.
-func Locate(config, plugins, state string) Project {
-	config = cmp.Or(config, "schedules.toml")
-	dir := filepath.Dir(config)
+func Locate(file, plugins, state string) Project {
+	file = cmp.Or(file, "schedules.toml")
+	dir := filepath.Dir(file)
 	p := Project{
-		Config:  config,
+		Config:  file,
 		Plugins: cmp.Or(plugins, filepath.Join(dir, "plugins")),
 		State:   cmp.Or(state, filepath.Join(dir, ".wasched")),
 	}
@@ -45,11 +44,11 @@ func Locate(config, plugins, state string) Project {
 // Rehearsal returns the folder of a rehearsal's control socket.
 func (p Project) Rehearsal() string { return filepath.Join(p.State, "rehearsal") }
 
-// Runtime returns a sandbox with wasched's host functions. The caller closes it.
-func (p Project) Runtime() *runtime.Runtime {
-	o := runtime.Options{CacheDir: p.Cache, Functions: hostapi.Functions()}
-	if p.Guard != nil {
-		o.Guard = runtime.ChildGuard(append(p.Guard[:len(p.Guard):len(p.Guard)], p.Cache)...)
+// Load reads the file, and checks its grants against this machine.
+func (p Project) Load() (*config.File, error) {
+	data, err := config.Read(p.Config)
+	if err != nil {
+		return nil, err
 	}
-	return runtime.New(o)
+	return config.ParseChecked(p.Config, data, p.CheckDir)
 }

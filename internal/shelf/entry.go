@@ -142,11 +142,16 @@ func (s *Shelf) compile(ctx context.Context, name string, wasm []byte) (*runtime
 	for _, check := range s.checks {
 		if err := check(name, p); err != nil {
 			p.Release()
-			return nil, err
+			return nil, refusal{err}
 		}
 	}
 	return p, nil
 }
+
+// refusal is the error of a Check.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
 
 // publish sets e's error and, unless p is nil, puts p in the place of the version in use.
 func (s *Shelf) publish(e *entry, p *runtime.Plugin, err error) {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/runtime"
 )
 
@@ -105,6 +106,18 @@ func (s *Shelf) Sync(ctx context.Context, names []string) []Change {
 		}
 	}
 	return changes
+}
+
+// Recheck has the next Sync try again the files that a Check refused, for when the checks
+// have changed their mind.
+func (s *Shelf) Recheck() {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	for _, e := range s.entries {
+		if errors.As(e.err, new(refusal)) {
+			e.stamp = watch.Stamp{}
+		}
+	}
 }
 
 func (s *Shelf) entry(name string) *entry {

@@ -9,15 +9,14 @@ import (
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
-	"github.com/wasched/wasched/internal/shelf"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/spell"
 )
 
 // Plugins is what it takes to really run a file's jobs.
 type Plugins struct {
-	File  *config.File
-	Shelf *shelf.Shelf
+	File    *config.File
+	Sandbox *project.Sandbox
 	// Say takes a line of a guest's output, which is safe to show, and the virtual
 	// start of its run.
 	Say func(job string, started time.Time, line string)
@@ -31,12 +30,6 @@ type sandbox struct {
 }
 
 func (s sandbox) Execute(ctx context.Context, run *scheduler.Run) scheduler.Result {
-	plugin, err := s.Shelf.Acquire(s.job.Plugin)
-	if err != nil {
-		return project.Refused(err)
-	}
-	defer plugin.Release()
-
 	started, stopwatch := s.sim.Now(), time.Now()
 	output := logging.NewCapture(func(_ string, level slog.Level, text string) {
 		if level != slog.LevelInfo {
@@ -48,8 +41,8 @@ func (s sandbox) Execute(ctx context.Context, run *scheduler.Run) scheduler.Resu
 	// The guest's clock flows on from the virtual start, or a loop that waits for
 	// a deadline would never end.
 	now := func() time.Time { return started.Add(time.Since(stopwatch)) }
-	return project.Launch{
-		Job: s.job, Run: run, Plugin: plugin, Output: output,
+	return s.Sandbox.Run(ctx, project.Launch{
+		Job: s.job, Run: run, Output: output,
 		World: project.World{File: s.File, Now: now, Status: s.sim.Job},
-	}.Start(ctx)
+	})
 }

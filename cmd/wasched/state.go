@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/spell"
+)
+
+func (a *app) stateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "state JOB",
+		Short: "Show, clear or rename what a job keeps between runs",
+		Long: `Show, clear or rename a job's state. It outlives the job's entry in the file,
+until it is cleared. No daemon is needed.`,
+		Example: `  wasched state uptime
+  wasched state uptime --clear
+  wasched state uptime --rename site-check    # along with renaming the job`,
+		Args:              needs("one job's name", 1, 1),
+		ValidArgsFunction: a.completeJobs,
+	}
+	asJSON := jsonFlag(cmd)
+	wipe := cmd.Flags().Bool("clear", false, "delete it")
+	to := cmd.Flags().String("rename", "", "give it to the job of this `name`, which has none")
+	cmd.MarkFlagsMutuallyExclusive("clear", "rename")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		job := args[0]
+		if cmd.Flags().Changed("rename") && *to == "" {
+			return usage(errors.New("--rename needs a name"))
+		}
+		if !*wipe && *to == "" {
+			values, err := a.service().State(cmd.Context(), job)
+			if err != nil {
+				return err
+			}
+			return printState(job, values, *asJSON)
+		}
+		err := a.service().MoveState(cmd.Context(), job, *to)
+		switch {
+		case err != nil || *asJSON:
+		case *wipe:
+			_, err = fmt.Printf("cleared the state of %s\n", job)
+		default:
+			_, err = fmt.Printf("the state of %s is now that of %s\n", job, *to)
+		}
+		return err
+	}
+	return cmd
+}
+
+func printState(job string, values []api.Value, asJSON bool) error {
+	if asJSON {
+		return printJSON(os.Stdout, values...)
+	}
+	rows := [][]string{{"KEY", "SIZE", "VALUE"}}
+	for _, v := range values {
+		text := fmt.Sprintf("%.100s", v.Value)
+		if text != v.Value {
+			text += "… (--json has it all)"
+		}
+		if v.Encoding != "" {
+			text = v.Encoding + ": " + text
+		}
+		rows = append(rows, []string{v.Key, spell.FormatSize(int64(v.Size)), text})
+	}
+	if len(values) == 0 {
+		rows = [][]string{{job + " has no state"}}
+	}
+	return printTable(os.Stdout, rows)
+}
