@@ -8,6 +8,7 @@ import (
 	goruntime "runtime"
 	"time"
 
+	"github.com/wasched/wasched/runtime/internal/folder"
 	"github.com/wasched/wasched/spell"
 )
 
@@ -35,6 +36,7 @@ type Guest struct {
 	shift   uint          // shortens this turn: 0 or crowdedShift
 	memory  linearMemory
 	stack   callStack
+	folders folder.Set
 
 	ctx    context.Context // nil until it is asked for: most runs need no timer
 	cancel context.CancelFunc

@@ -70,7 +70,7 @@ func (s *Spec) check() error {
 }
 
 // instanceConfig must never be given variables: configs derived from it would share them.
-// What differs between runs, streams aside, is served by the functions in wasi.go.
+// What differs between runs, streams and folders aside, is served by the functions in wasi.go.
 var instanceConfig = wazero.NewModuleConfig().
 	WithName("").         // named instances collide
 	WithStartFunctions(). // wazero would take a missing one for success
@@ -98,6 +98,15 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 	g.memory.limit = s.Memory
 	defer g.cancelContext()
 	defer g.stack.leave()
+	config := instanceConfig
+	if len(s.Mounts) > 0 {
+		defer g.folders.Close() // not left to wazero, which may have no instance to close
+		mounts, err := g.mount()
+		if err != nil {
+			return Result{Status: Failed, Err: &runError{reason: err}}
+		}
+		config = config.WithFSConfig(mounts)
+	}
 	if p.hasMemory {
 		// Not left to wazero's Free, which may come early, or never.
 		defer func() { g.memory.release(p.runtime.pool, g.verdict == Timeout) }()
@@ -108,14 +117,14 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 	if g.over(0) {
 		return g.result(nil)
 	}
-	return g.result(p.execute(g))
+	return g.result(p.execute(g, config))
 }
 
 // execute returns the error with which wazero unwound the guest, if it did.
-func (p *Plugin) execute(g *Guest) error {
+func (p *Plugin) execute(g *Guest, config wazero.ModuleConfig) error {
 	// wazero takes options from a context's values, so it does not get the caller's.
 	ctx := context.WithValue(experimental.WithMemoryAllocator(context.Background(), &g.memory), guestKey{}, g)
-	config := instanceConfig.WithStdout((*stdout)(g)).WithStderr((*stderr)(g))
+	config = config.WithStdout((*stdout)(g)).WithStderr((*stderr)(g))
 	if g.spec.Stdin != nil {
 		config = config.WithStdin(&stdin{guest: g})
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -22,18 +21,25 @@ const wasiModule = wasi_snapshot_preview1.ModuleName
 type errno uint16
 
 const (
-	success  errno = 0
-	errBadf  errno = 8
-	errFault errno = 21
-	errInval errno = 28
+	success        errno = 0
+	errBadf        errno = 8
+	errBusy        errno = 10
+	errDquot       errno = 19
+	errFault       errno = 21
+	errFbig        errno = 22
+	errInval       errno = 28
+	errIO          errno = 29
+	errMfile       errno = 33
+	errNametoolong errno = 37
+	errNfile       errno = 41
+	errNospc       errno = 51
+	errNosys       errno = 52
+	errXdev        errno = 75
 )
 
 const (
 	clockRealtime  = 0
 	clockMonotonic = 1
-
-	// maxDescriptor bounds fd_renumber, since wazero's table is as long as the highest number in it.
-	maxDescriptor = 1023
 )
 
 var (
@@ -77,19 +83,6 @@ var wasiFunctions = sync.OnceValue(func() map[string]hostFunction {
 	}
 	return functions
 })
-
-func borrowWASI(name string, f api.GoModuleFunction) func(*Guest, api.Module, []uint64) {
-	return func(g *Guest, instance api.Module, stack []uint64) {
-		switch {
-		case g.memory.lent == nil && name != "sched_yield": // wazero would follow a nil pointer
-			g.Fail(errors.New("the plugin called " + name + " but has no memory"))
-		case name == "fd_renumber" && uint32(stack[1]) > maxDescriptor:
-			stack[0] = uint64(errBadf)
-		default:
-			f.Call(g.parent, instance, stack)
-		}
-	}
-}
 
 func (g *Guest) procExit(params []uint64) errno {
 	g.exited, g.exitCode = true, api.DecodeI32(params[0])

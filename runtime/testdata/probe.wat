@@ -105,4 +105,5 @@
   (func (export "clear\1b[2J\nscreen") (param $depth i32)
     (if (i32.eqz (local.get $depth)) (then (unreachable)))
     (call 41 (i32.sub (local.get $depth) (i32.const 1))))
-  (func (export "deep_trap") (call 41 (i32.const 1000))))
+  (func (export "deep_trap") (call 41 (i32.const 1000)))
+  (func (export "hook_and_grow_all") (call $hook) (call $grow_all) (call $hook)))

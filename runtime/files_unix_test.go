@@ -1,0 +1,216 @@
+//go:build unix
+
+package runtime
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestGoProgramWorksWithFolders(t *testing.T) {
+	built := filepath.Join(t.TempDir(), "files.wasm")
+	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", built, "./testdata/files")
+	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "GOFLAGS=", "CGO_ENABLED=0")
+	if said, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, said)
+	}
+	wasm, err := os.ReadFile(built)
+	must(t, err)
+	p, err := newRuntime(t, Options{}).Load(t.Context(), wasm)
+	must(t, err)
+
+	in, out, large := tree(t, append(numbered("many/", 300), "tree/sub/file")...), t.TempDir(), strings.Repeat("0123456", 50_000)
+	must(t, os.WriteFile(filepath.Join(in, "large"), []byte(large), 0o666))
+	must(t, os.Symlink("../tree/sub/file", filepath.Join(in, "tree/link")))
+	defer syscall.Umask(syscall.Umask(0o002))
+
+	var stderr strings.Builder
+	got := output(t, p, Spec{Mounts: []Mount{{in, "/in", false}, {out, "/out", true}}, Stderr: &stderr})
+	if want := `/in/tree d---------
+/in/tree/link L---------
+/in/tree/sub d---------
+/in/tree/sub/file ----------
+300 entries
+rename /out/large /in/moved: Cross-device link
+remove /in/large: Read-only file system
+remove /out/a: Directory not empty
+`; got != want {
+		t.Fatalf("printed\n%s%s\nwant\n%s", got, &stderr, want)
+	}
+	wantFile(t, filepath.Join(out, "a/report"), "Jreey")
+	wantFile(t, filepath.Join(out, "large"), large)
+	report, err := os.Stat(filepath.Join(out, "a/report"))
+	must(t, err)
+	folder, err := os.Stat(filepath.Join(out, "a"))
+	must(t, err)
+	if report.Mode().Perm() != 0o664 || folder.Mode().Perm() != 0o775 || report.ModTime().Unix() != 1e9 {
+		t.Errorf("the folder is %v, and the file %v of %v", folder.Mode(), report.Mode(), report.ModTime())
+	}
+	if _, err := os.Stat(filepath.Join(out, "old")); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("RemoveAll left its folder: %v", err)
+	}
+}
+
+func TestNoPathLeadsOut(t *testing.T) {
+	dir := tree(t, "outside/secret", "granted/file", "granted/sub/file")
+	for link, target := range map[string]string{
+		"up": "..", "relative": "../outside", "absolute": filepath.Join(dir, "outside"),
+		"leaf": "../outside/secret", "dangling": "../outside/new", "chain": "sub/../relative",
+	} {
+		must(t, os.Symlink(target, filepath.Join(dir, "granted", link)))
+	}
+	before := snapshot(t, dir)
+	play(t, []Mount{{filepath.Join(dir, "granted"), "/", true}}, func(p puppet) {
+		for _, outside := range []string{"../outside", "sub/../../outside", filepath.Join(dir, "outside"), "up/outside", "relative", "absolute", "chain"} {
+			secret, fresh := outside+"/secret", outside+"/new"
+			p.open(errPerm, firstMount, outside, oDirectory, 0)
+			p.open(errPerm, firstMount, outside+"/", 0, mayRead)
+			p.open(errPerm, firstMount, secret, 0, mayRead)
+			p.open(errPerm, firstMount, fresh, oCreate|oExclusive, mayWrite)
+			p.want(errPerm, "path_filestat_get", firstMount, 0, secret, bufferAt)
+			p.want(errPerm, "path_filestat_get", firstMount, 0, outside+"/", bufferAt)
+			p.want(errPerm, "path_filestat_set_times", firstMount, follow, secret, 0, 0, setMtime)
+			p.want(errPerm, "path_readlink", firstMount, secret, bufferAt, 100, resultAt)
+			p.want(errPerm, "path_create_directory", firstMount, fresh)
+			p.want(errPerm, "path_unlink_file", firstMount, secret)
+			p.want(errPerm, "path_rename", firstMount, secret, firstMount, "new")
+			p.want(errPerm, "path_rename", firstMount, outside+"/", firstMount, "new")
+			p.want(errPerm, "path_rename", firstMount, "file", firstMount, fresh)
+			p.want(errPerm, "path_link", firstMount, follow, secret, firstMount, "new")
+			p.want(errPerm, "path_link", firstMount, follow, "file", firstMount, fresh)
+		}
+		p.open(errPerm, p.open(success, firstMount, "sub", oDirectory, 0), "../../outside/secret", 0, mayRead)
+		p.open(errPerm, firstMount, "leaf", oTruncate, mayWrite)
+		p.open(errPerm, firstMount, "dangling", oCreate, mayWrite)
+		p.open(errExist, firstMount, "dangling", oCreate|oExclusive, mayWrite)
+		p.want(errPerm, "path_filestat_set_times", firstMount, follow, "leaf", 0, 0, setMtime)
+		p.want(errPerm, "path_filestat_set_times", firstMount, 0, "leaf", 0, 0, setMtime)
+	})
+	wantUnchanged(t, dir, before)
+}
+
+func TestSymbolicLinksAreFollowedButNeverMade(t *testing.T) {
+	dir := tree(t, "file")
+	must(t, os.Symlink("file", filepath.Join(dir, "link")))
+	must(t, os.Symlink("loop", filepath.Join(dir, "loop")))
+	play(t, []Mount{{dir, "/", true}}, func(p puppet) {
+		p.want(errPerm, "path_symlink", "file", firstMount, "new")
+		p.want(errPerm, "path_rename", firstMount, "link", firstMount, "new")
+		p.want(errPerm, "path_link", firstMount, 0, "link", firstMount, "new")
+		p.open(success, firstMount, "link", 0, mayRead)
+		p.open(errLoop, firstMount, "loop", 0, mayRead)
+		p.want(errLoop, "path_open", firstMount, 0, "link", 0, mayRead, 0, 0, resultAt)
+		p.want(success, "path_readlink", firstMount, "link", bufferAt, 100, resultAt)
+		if target := p.Read(bufferAt, uint32(p.result())); string(target) != "file" {
+			t.Errorf("the link reads %q", target)
+		}
+		p.want(success, "path_unlink_file", firstMount, "link")
+	})
+	wantFile(t, filepath.Join(dir, "file"), "file")
+}
+
+func TestSpecialFilesAreRefused(t *testing.T) {
+	dir := t.TempDir()
+	must(t, syscall.Mkfifo(filepath.Join(dir, "fifo"), 0o666))
+	must(t, os.Symlink("fifo", filepath.Join(dir, "link")))
+	socket, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	must(t, err)
+	defer syscall.Close(socket)
+	t.Run("bind", func(t *testing.T) {
+		t.Chdir(dir) // a socket's path must be short
+		must(t, syscall.Bind(socket, &syscall.SockaddrUnix{Name: "socket"}))
+	})
+	play(t, []Mount{{dir, "/", true}}, func(p puppet) {
+		for _, name := range []string{"fifo", "link", "socket"} {
+			p.open(errPerm, firstMount, name, 0, mayRead)
+			p.open(errPerm, firstMount, name, oCreate|oTruncate, mayWrite)
+			p.open(errNotdir, firstMount, name+"/below", 0, mayRead)
+			p.want(errPerm, "path_link", firstMount, 0, name, firstMount, "new")
+			p.want(errPerm, "path_filestat_set_times", firstMount, 0, name, 0, 0, setMtime)
+		}
+	})
+	got := probe(t).Run(t.Context(), Spec{Mounts: []Mount{{Host: filepath.Join(dir, "fifo"), Guest: "/"}}, Timeout: ample})
+	wantResult(t, got, Failed, "not a directory")
+}
+
+func TestAppendingCanBeSwitched(t *testing.T) {
+	dir := tree(t, "file")
+	play(t, []Mount{{dir, "/", true}}, func(p puppet) {
+		fd := p.open(success, firstMount, "file", 0, mayWrite)
+		p.buffer("!")
+		for _, flags := range []int{appending, 0} {
+			p.want(success, "fd_fdstat_set_flags", fd, flags)
+			p.want(success, "fd_seek", fd, 0, 0, resultAt)
+			p.want(success, "fd_write", fd, iovecAt, 1, resultAt)
+		}
+	})
+	wantFile(t, filepath.Join(dir, "file"), "!ile!")
+}
+
+func TestHostErrorsKeepTheirNames(t *testing.T) {
+	var usual syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual))
+	play(t, []Mount{{Host: tree(t, "file"), Guest: "/"}}, func(p puppet) {
+		p.open(success, firstMount, "file", 0, mayRead)
+		err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: usual.Max})
+		p.open(errNfile, firstMount, "file", 0, mayRead)
+		if err := errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual)); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+// descriptorsOn counts this process's descriptors for one file.
+func descriptorsOn(t *testing.T, path string) int {
+	var want, got syscall.Stat_t
+	must(t, syscall.Stat(path, &want))
+	count := 0
+	for fd := range 4096 {
+		if syscall.Fstat(fd, &got) == nil && got.Dev == want.Dev && got.Ino == want.Ino {
+			count++
+		}
+	}
+	return count
+}
+
+func TestFilesAreClosedHoweverARunEnds(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // a finalizer would hide a leak
+	dir := t.TempDir()
+	mounts := []Mount{{Host: dir, Guest: "/"}}
+	wantClosed := func(how string, got Result, status Status) {
+		if left := descriptorsOn(t, dir); left != 0 || got.Status != status {
+			t.Errorf("%s: got %+v with %d left open, want %s", how, got, left, status)
+		}
+	}
+	for _, c := range []struct {
+		how    string
+		status Status
+		end    func(puppet, context.CancelFunc)
+	}{
+		{"return", OK, func(puppet, context.CancelFunc) {}},
+		{"exit", Failed, func(p puppet, _ context.CancelFunc) { p.call("proc_exit", 1) }},
+		{"panic", Failed, func(puppet, context.CancelFunc) { panic("a fault") }},
+		{"cancel", Canceled, func(p puppet, cancel context.CancelFunc) { cancel(); p.Check() }},
+		{"timeout", Timeout, func(p puppet, _ context.CancelFunc) { p.spec.Timeout = 0; p.Check() }},
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		wantClosed(c.how, runPuppet(ctx, t, mounts, func(p puppet) {
+			p.open(success, firstMount, ".", oDirectory, 0)
+			if open := descriptorsOn(t, dir); open != 3 {
+				t.Errorf("%d are open, want the root, the mount and one more", open)
+			}
+			c.end(p, cancel)
+		}), c.status)
+		cancel()
+	}
+	p := load(t, newRuntime(t, Options{}), "open-at-start")
+	wantClosed("start section", p.Run(t.Context(), Spec{Mounts: mounts, Timeout: ample}), Failed)
+	wantClosed("second mount", p.Run(t.Context(), Spec{Mounts: append(mounts, Mount{Guest: "/b"}), Timeout: ample}), Failed)
+}

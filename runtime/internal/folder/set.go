@@ -1,0 +1,85 @@
+// Package folder serves a run's granted folders to wazero. wazero's own mounts are no
+// sandbox: a symbolic link leaves them, and a read-only one can be written to. Here every
+// path goes through an [os.Root].
+package folder
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/tetratelabs/wazero/experimental/sys"
+)
+
+const (
+	// MaxPath is the length in bytes of the longest path below a granted folder.
+	MaxPath = 4096
+	// chunkSize is the most that is read or written between two calls of Check.
+	chunkSize = 64 << 10
+)
+
+// Set is all the folders and files that one run has open. It is used on one goroutine.
+type Set struct {
+	// Check is called between the chunks of long work. It may panic to end the run.
+	Check func()
+
+	roots []*os.Root
+	files map[*file]struct{}
+	cause syscall.Errno
+}
+
+// Mount opens a folder of the host, which may itself be reached through symbolic links.
+func (s *Set) Mount(dir string, writable bool) (sys.FS, error) {
+	if dir == "" {
+		return nil, fs.ErrNotExist
+	}
+	// Without the dot, OpenRoot would open a FIFO, and wait for its writer.
+	root, err := os.OpenRoot(dir + string(os.PathSeparator) + ".")
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, pathErr.Err
+	} else if err != nil {
+		return nil, err
+	}
+	if s.files == nil {
+		s.files = map[*file]struct{}{}
+	}
+	s.roots = append(s.roots, root)
+	return &mount{set: s, root: root, writable: writable}, nil
+}
+
+// OpenFiles returns how many files and folders the guest has open.
+func (s *Set) OpenFiles() int { return len(s.files) }
+
+// TakeCause returns the host's last error, if any, and forgets it. wazero has names for few
+// errors, and reports the others, such as a full disk, as EIO.
+func (s *Set) TakeCause() syscall.Errno {
+	cause := s.cause
+	s.cause = 0
+	return cause
+}
+
+// Close closes everything. As when a process exits, nobody is left to hear of an error.
+func (s *Set) Close() {
+	for f := range s.files {
+		_ = f.Close()
+	}
+	for _, root := range s.roots {
+		_ = root.Close()
+	}
+}
+
+func (s *Set) errno(err error) sys.Errno {
+	if err == nil || errors.Is(err, io.EOF) {
+		return 0
+	}
+	if errno, ok := errors.AsType[sys.Errno](err); ok {
+		return errno
+	}
+	if cause, ok := errors.AsType[syscall.Errno](err); ok {
+		s.cause = cause
+		return sys.UnwrapOSError(cause)
+	}
+	return sys.EPERM // os.Root's own refusal of a path that leads out
+}
