@@ -1,28 +1,41 @@
 package hostapi
 
 import (
+	"errors"
 	"fmt"
+	"math/bits"
+	"sort"
 
 	"github.com/wasched/wasched/runtime"
-	"github.com/wasched/wasched/spell"
 )
 
 const (
-	// An address is a block's number in its upper half, and an offset into it in the lower.
-	// So a load costs one index, and freed memory never lies in the way of a larger block.
-	offsetBits = 32
-	maxBlock   = 1<<(offsetBits-1) - 1
-	// entrySize is the cost of a place in the table, with room for it to grow.
-	entrySize = 64
+	// Addresses are passed as i64, but Extism's own fit 32 bits, and plugins may count on it.
+	addressSpace = 1 << 32
+	// extentCost is the bytes that the host spends on keeping track of one extent.
+	extentCost = 96
 )
 
 // blocks is the memory that Extism keeps outside a plugin's own. Address 0 is no block.
+//
+// Addresses are only names. Each block is a slice of its own, in an extent of addresses whose
+// size is a power of two, and that later blocks of that class reuse. So nothing is ever moved
+// or merged, and the budget is charged for what is in use.
 type blocks struct {
-	guest  *runtime.Guest
-	table  [][]byte // by number, from 1; nil if free
-	vacant []uint32 // indexes of table
-	bytes  int64
+	guest   *runtime.Guest
+	extents []*extent     // in order of address
+	vacant  [33][]*extent // by class
+	recent  *extent       // plugins copy a block eight bytes at a time
+	end     uint64        // of the last extent
+	bytes   uint64        // in use
 }
+
+type extent struct {
+	start uint64
+	data  []byte // nil if vacant
+}
+
+func classOf(size uint64) int { return bits.Len64(size - 1) }
 
 // reserve ends the run if its budget has no room: Extism's kits do not look for a refusal.
 func (b *blocks) reserve(size uint64) {
@@ -31,17 +44,32 @@ func (b *blocks) reserve(size uint64) {
 	}
 }
 
-// alloc returns the address of size zero bytes, or 0 for none.
+// alloc returns the address of size zero bytes, or 0 if size is.
 func (b *blocks) alloc(size uint64) uint64 {
+	if size == 0 {
+		return 0
+	}
 	b.reserve(size)
-	b.checkSize(size)
-	return b.adopt(make([]byte, size))
+	e := b.vacancy(classOf(size))
+	e.data, b.recent = make([]byte, size), e
+	b.bytes += size
+	return e.start
 }
 
-func (b *blocks) checkSize(size uint64) {
-	if size > maxBlock {
-		b.guest.Fail(fmt.Errorf("an Extism buffer must be under %s", spell.FormatSize(maxBlock+1)))
+func (b *blocks) vacancy(class int) *extent {
+	if class < len(b.vacant) && len(b.vacant[class]) > 0 {
+		last := len(b.vacant[class]) - 1
+		e := b.vacant[class][last]
+		b.vacant[class] = b.vacant[class][:last]
+		return e
 	}
+	e := &extent{start: b.end + 1} // the gap keeps 0 unused, and an overrun out of the next block
+	if b.end = e.start + 1<<class; b.end > addressSpace {
+		b.guest.Fail(errors.New("the plugin's Extism buffers have used up their 4GiB of addresses"))
+	}
+	b.reserve(extentCost)
+	b.extents = append(b.extents, e)
+	return e
 }
 
 // put returns the address of a copy of data.
@@ -51,32 +79,12 @@ func (b *blocks) put(data []byte) uint64 {
 	return address
 }
 
-// adopt gives an address to data, whose capacity has been reserved.
-func (b *blocks) adopt(data []byte) uint64 {
-	if len(data) >= maxPiece {
-		b.guest.Check()
-	}
-	if len(data) == 0 {
-		b.guest.Unreserve(int64(cap(data)))
-		return 0
-	}
-	if len(b.vacant) == 0 {
-		b.reserve(entrySize)
-		b.vacant, b.table = append(b.vacant, uint32(len(b.table))), append(b.table, nil)
-	}
-	last := len(b.vacant) - 1
-	index := b.vacant[last]
-	b.table[index], b.vacant = data, b.vacant[:last]
-	b.bytes += int64(len(data))
-	return uint64(index+1) << offsetBits
-}
-
 // fill returns the address of all that read gives, up to its first answer of 0.
 func (b *blocks) fill(read func([]byte) (int, error)) uint64 {
-	// Growing one buffer would need room for the old and the new, and leave some unused.
 	var pieces [][]byte
+	var room []byte
 	var size, reserved uint64
-	for room := []byte(nil); ; {
+	for {
 		if len(room) == 0 {
 			next := min(max(size, 512), maxPiece)
 			b.reserve(next)
@@ -84,7 +92,6 @@ func (b *blocks) fill(read func([]byte) (int, error)) uint64 {
 			pieces = append(pieces, room)
 		}
 		n, err := read(room)
-		b.guest.Check()
 		if err != nil {
 			b.guest.Fail(err)
 		}
@@ -92,44 +99,59 @@ func (b *blocks) fill(read func([]byte) (int, error)) uint64 {
 			break
 		}
 		room, size = room[n:], size+uint64(n)
+		b.guest.Check()
+	}
+	address := b.alloc(size)
+	rest := b.block(address)
+	for _, piece := range pieces {
+		rest = rest[copy(rest, piece):]
+		b.guest.Check()
 	}
 	b.guest.Unreserve(int64(reserved))
-	address := b.alloc(size)
-	whole := b.block(address)
-	for _, piece := range pieces {
-		whole = whole[copy(whole, piece):]
-	}
 	return address
+}
+
+// find returns the block that holds address, or nil.
+func (b *blocks) find(address uint64) *extent {
+	if e := b.recent; e != nil && address-e.start < uint64(len(e.data)) {
+		return e
+	}
+	i := sort.Search(len(b.extents), func(i int) bool { return b.extents[i].start > address }) - 1
+	if i < 0 || address-b.extents[i].start >= uint64(len(b.extents[i].data)) {
+		return nil
+	}
+	b.recent = b.extents[i]
+	return b.recent
 }
 
 // block returns the block that starts at address, or nil.
 func (b *blocks) block(address uint64) []byte {
-	if index := address>>offsetBits - 1; uint32(address) == 0 && index < uint64(len(b.table)) {
-		return b.table[index]
+	if e := b.find(address); e != nil && e.start == address {
+		return e.data
 	}
 	return nil
 }
 
 // free ignores an address at which no block starts, as Extism does.
 func (b *blocks) free(address uint64) {
-	if data := b.block(address); data != nil {
-		index := uint32(address>>offsetBits - 1)
-		b.table[index], b.vacant = nil, append(b.vacant, index)
-		b.bytes -= int64(len(data))
-		b.guest.Unreserve(int64(cap(data)))
+	if e := b.find(address); e != nil && e.start == address {
+		size := uint64(len(e.data))
+		class := classOf(size)
+		e.data, b.vacant[class] = nil, append(b.vacant[class], e)
+		b.bytes -= size
+		b.guest.Unreserve(int64(size))
 	}
 }
 
-// at returns size bytes at address. A range outside a block fails the run.
+// at returns size bytes at address. A range that is not within one block fails the run.
 func (b *blocks) at(address, size uint64) []byte {
-	index, offset := address>>offsetBits-1, uint64(uint32(address))
-	if index < uint64(len(b.table)) {
-		if data := b.table[index]; size <= uint64(len(data)) && offset <= uint64(len(data))-size {
-			return data[offset : offset+size]
+	if e := b.find(address); e != nil {
+		if rest := e.data[address-e.start:]; size <= uint64(len(rest)) {
+			return rest[:size]
 		}
 	}
 	if size > 0 {
-		b.guest.Fail(fmt.Errorf("the plugin used %d bytes at %#x, outside its Extism buffers", size, address))
+		b.guest.Fail(fmt.Errorf("the plugin used %d bytes at address %d, outside its Extism buffers", size, address))
 	}
 	return nil
 }

@@ -141,6 +141,13 @@ func With(ctx context.Context, h *Host) context.Context {
 	return context.WithValue(ctx, hostKey{}, h)
 }
 
+func hostOf(ctx context.Context) *Host {
+	if h, _ := ctx.Value(hostKey{}).(*Host); h != nil {
+		return h
+	}
+	return &Host{}
+}
+
 const i32, i64 = api.ValueTypeI32, api.ValueTypeI64
 
 type types = []api.ValueType
@@ -172,11 +179,7 @@ func function(name string, params, results []api.ValueType, body func(call) int6
 	return runtime.Function{
 		Module: Module, Name: name, Params: params, Results: results,
 		Call: func(ctx context.Context, g *runtime.Guest, stack []uint64) {
-			h, _ := ctx.Value(hostKey{}).(*Host)
-			if h == nil {
-				h = &Host{}
-			}
-			result := body(call{h, g, stack})
+			result := body(call{hostOf(ctx), g, stack})
 			switch {
 			case len(results) == 0:
 			case results[0] == api.ValueTypeI32:

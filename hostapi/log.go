@@ -16,9 +16,13 @@ var levels = [...]slog.Level{slog.LevelDebug, slog.LevelInfo, slog.LevelWarn, sl
 // it takes the nearest.
 func log(c call) int64 {
 	level := levels[min(max(int(api.DecodeI32(c.params[0])), 0), len(levels)-1)]
-	text := c.span(1)
+	c.log(level, c.span(1))
+	return 0
+}
+
+func (c call) log(level slog.Level, text []byte) {
 	if c.host.Log == nil {
-		return 0
+		return
 	}
 	for len(text) > maxPiece {
 		end := maxPiece
@@ -30,5 +34,4 @@ func log(c call) int64 {
 		c.guest.Check()
 	}
 	c.host.Log.Log(level, text)
-	return 0
 }

@@ -131,7 +131,6 @@ func kvGet(c call) int64 {
 	if !ok {
 		return codeNotFound
 	}
-	c.guest.Check()
 	return reply(buf, value)
 }
 
@@ -140,7 +139,6 @@ func kvSet(c call) int64 {
 	key, value := c.span(0), c.span(2)
 	s, err := c.stateFor(key)
 	if err == nil {
-		c.guest.Check()
 		err = s.set(string(key), value)
 	}
 	if err != nil {
@@ -169,7 +167,6 @@ func kvKeys(c call) int64 {
 	if err != nil {
 		return codeOf(err)
 	}
-	c.guest.Check()
 	keys := slices.AppendSeq(make([]string, 0, len(s.current)), maps.Keys(s.current))
 	slices.Sort(keys)
 	var answer bytes.Buffer
