@@ -11,15 +11,18 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/wasched/wasched/internal/daemon"
 	"github.com/wasched/wasched/internal/logging"
+	"github.com/wasched/wasched/internal/web"
 )
 
 type runFlags struct {
 	format, level   string
 	lifetime, grace time.Duration
 	allow           allowFlags
+	web             web.Options
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -35,12 +38,13 @@ A second signal cancels them.`,
 		Example: `  wasched run
   wasched run --log-format json --grace 30s
   wasched run --for 10s
+  wasched run --listen 127.0.0.1:7070    # with the console and metrics
   wasched run --rehearse    # beside the real one; see "wasched clock"`,
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("run starts all jobs; to run one now, use \"wasched exec %s\"", args[0])
 			}
-			return nil
+			return checkListenFlags(cmd, f.web)
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context(), f) },
@@ -50,7 +54,46 @@ A second signal cancels them.`,
 	durationFlag(cmd, &f.lifetime, "for", "stop by itself this `duration` after it is ready")
 	durationFlag(cmd, &f.grace, "grace", "the `duration` that a stop waits for runs (default: their budgets)")
 	f.allow.add(cmd, "--rehearse")
+	listenFlags(cmd, &f.web)
 	return cmd
+}
+
+func listenFlags(cmd *cobra.Command, o *web.Options) {
+	flags := cmd.Flags()
+	flags.Func("listen", "serve the console, the API and metrics on this `address`, such as 127.0.0.1:7070", func(text string) (err error) {
+		o.Address, err = web.ParseAddress(text)
+		return err
+	})
+	flags.StringVar(&o.TokenFile, "token-file", "", "the `file` with the token for --listen (default: token in the state folder)")
+	flags.StringVar(&o.MetricsTokenFile, "metrics-token-file", "", "a `file` with a token that opens /metrics alone")
+	flags.StringVar(&o.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
+	flags.StringVar(&o.KeyFile, "tls-key", "", "the PEM `file` with the key of --tls-cert")
+}
+
+// checkListenFlags lets no flag pass unheeded: an unset variable must not turn TLS off.
+func checkListenFlags(cmd *cobra.Command, o web.Options) error {
+	for _, name := range []string{"token-file", "metrics-token-file", "tls-cert", "tls-key"} {
+		switch flag := cmd.Flag(name); {
+		case flag.Changed && flag.Value.String() == "":
+			return fmt.Errorf("--%s is empty: give it a file", name)
+		case flag.Changed && o.Address == "":
+			return fmt.Errorf("--%s needs --listen", name)
+		}
+	}
+	if (o.CertFile == "") != (o.KeyFile == "") {
+		return errors.New("--tls-cert and --tls-key need each other")
+	}
+	return nil
+}
+
+// offerLink shows the link to a person. It has the token in it, so no log gets it.
+func offerLink(link string) {
+	for _, out := range []*os.File{os.Stderr, os.Stdout} {
+		if link != "" && term.IsTerminal(int(out.Fd())) {
+			fmt.Fprintf(out, "Open the console: %s\n", link)
+			return
+		}
+	}
 }
 
 func (a *app) run(ctx context.Context, f runFlags) error {
@@ -79,7 +122,7 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		signal.Stop(stops) // a third one kills
 	}()
 
-	o := daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse}
+	o := daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse, Web: f.web}
 	if a.rehearse {
 		o.Restraint = f.allow.restraint()
 	}
@@ -90,6 +133,7 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		}
 		return err
 	}
+	offerLink(d.SignInLink())
 	if f.lifetime >= 0 {
 		time.AfterFunc(f.lifetime, stop)
 	}

@@ -13,8 +13,11 @@ import (
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/logging"
+	"github.com/wasched/wasched/internal/metrics"
+	"github.com/wasched/wasched/internal/notify"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/watch"
+	"github.com/wasched/wasched/internal/web"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/spell"
@@ -27,6 +30,8 @@ type Options struct {
 	// Rehearse gives it a clock that can be moved, and records that are thrown away.
 	Rehearse  bool
 	Restraint project.Restraint
+	// Web serves the console, the API and the metrics, if it has an address.
+	Web web.Options
 }
 
 // Daemon runs a project's jobs, and follows the changes to its files.
@@ -39,9 +44,12 @@ type Daemon struct {
 	scheduler    *scheduler.Scheduler
 	control      *api.Server
 	service      api.Local
-	folder       string // of the control socket
+	folder       string           // of the control socket and the token
+	web          *web.Server      // nil without an address
+	metrics      *metrics.Metrics // likewise
 
 	file    atomic.Pointer[config.File] // the last good one
+	refusal atomic.Pointer[error]       // of the one on disk, if that is another
 	longest atomic.Int64                // the greatest timeout of any job so far
 
 	source   source // belongs to the goroutine that reloads
@@ -70,6 +78,9 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if d.folder, err = d.openJournal(); err != nil {
 		return nil, err
 	}
+	if err := d.listen(); err != nil {
+		return nil, err
+	}
 	for _, change := range d.sandbox.Load(ctx, file) {
 		if change.Err != nil {
 			d.log.Error("a plugin cannot be loaded, so its jobs will fail", "plugin", change.Name, "error", change.Err)
@@ -78,8 +89,12 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	listeners := []func(journal.Record){d.logRecord}
+	if d.metrics != nil {
+		listeners = []func(journal.Record){d.metrics.Observe, d.logRecord} // what is logged has been counted
+	}
 	d.scheduler, err = scheduler.New(scheduler.Options{
-		Journal: d.journal, MovableClock: o.Rehearse, Logger: d.log, Listeners: []func(journal.Record){d.logRecord},
+		Journal: d.journal, MovableClock: o.Rehearse, Logger: d.log, Listeners: listeners,
 	})
 	if err != nil {
 		return nil, err
@@ -92,6 +107,7 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err := d.openSocket(); err != nil {
 		return nil, err
 	}
+	d.serve()
 	d.log.Info(fmt.Sprintf("ready: %s from %s", spell.Count(len(file.Jobs), "job"), file.Path), "event", "ready", "jobs", len(file.Jobs))
 	if o.Rehearse {
 		d.log.Info(`this is a rehearsal: nothing is kept; move its clock with "wasched clock"`)
@@ -104,6 +120,10 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 		defer watcher.Close()
 		d.follow(ctx, watcher)
 	})
+	if !o.Rehearse {
+		notifier := &notify.Notifier{Outbox: d.scheduler, File: d.file.Load, Log: d.log}
+		d.watching.Go(func() { notifier.Run(ctx) })
+	}
 	return d, nil
 }
 
@@ -154,6 +174,9 @@ func (d *Daemon) Interrupt() {
 }
 
 func (d *Daemon) close() {
+	if d.web != nil {
+		d.web.Close()
+	}
 	if d.control != nil {
 		d.control.Close()
 	}

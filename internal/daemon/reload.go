@@ -52,11 +52,16 @@ func (d *Daemon) look(ctx context.Context, force bool) {
 		return
 	}
 	for _, change := range changes {
+		d.metrics.Reloaded(change.Err == nil)
 		d.logPlugin(change)
 	}
 	if err != nil {
+		d.refusal.Store(&err)
+		d.metrics.Reloaded(false)
 		d.log.Error("not reloaded; the last good schedules keep running", "event", "reload", "ok", false, "error", err)
 	} else if file != nil {
+		d.refusal.Store(nil)
+		d.metrics.Reloaded(true)
 		d.logDifference(old, file)
 	}
 	if time.Since(d.source.applied) > time.Second {
