@@ -95,8 +95,8 @@ func rootCommand() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Get going", initCommand(), a.runCommand())
-	group("See what happened", a.listCommand(), a.historyCommand(), a.logsCommand())
+	group("Get going", initCommand(), a.newCommand(), a.runCommand())
+	group("See what happened", a.listCommand(), a.historyCommand(), a.logsCommand(), a.stateCommand())
 	group("Control the daemon", a.triggerCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())
 	group("Try things out", a.checkCommand(), a.execCommand(), a.nextCommand(), a.simulateCommand(), a.clockCommand())
 	root.AddCommand(precompileCommand())
@@ -124,7 +124,9 @@ func (a *app) service() *api.Client {
 	if a.rehearse {
 		return api.NewRehearsalClient(p.Rehearsal())
 	}
-	return api.NewClient(p.State, api.Offline{Config: p.Config, State: p.State})
+	client := api.NewClient(p.State, api.Offline{Config: p.Config, Folder: p.State})
+	client.Slow = func() { fmt.Fprintln(os.Stderr, "still waiting for the daemon; is it suspended, or its disk stuck?") }
+	return client
 }
 
 // now returns the time that relative times are told from: in a rehearsal, its own.

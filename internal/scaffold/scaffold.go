@@ -43,7 +43,9 @@ func Init(dir string) ([]string, error) {
 
 // ShellWord quotes text for a POSIX shell, if it needs that.
 func ShellWord(text string) string {
-	special := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./", r) }
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./", r)
+	}
 	if !strings.ContainsFunc(text, special) {
 		return text
 	}

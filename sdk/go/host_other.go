@@ -199,7 +199,7 @@ func withCall(handle int32, use func(*call) int32) int32 {
 	}
 	unlock()
 	if c == nil {
-		return fail(codeNotFound, errors.New("the request is closed"))
+		return fail(codeInvalid, errors.New("the request is closed"))
 	}
 	return use(c)
 }
