@@ -65,7 +65,7 @@ func TestExtismBlocksKeepTheirContents(t *testing.T) {
 func TestExtismOutcomes(t *testing.T) {
 	n := newNetwork(t, func(w http.ResponseWriter, _ *http.Request) {
 		for range 8 {
-			io.WriteString(w, chunk)
+			fmt.Fprint(w, chunk)
 		}
 	})
 	for name, c := range map[string]struct {

@@ -8,41 +8,41 @@ import (
 
 func TestParseGrant(t *testing.T) {
 	for text, want := range map[string]string{
-		"api.example.com":               "api.example.com",
-		" HTTPS://API.Example.com:443/": "api.example.com",
-		"example.com.":                  "example.com",
-		"*.Example.org:8443":            "*.example.org:8443",
-		"http://*.example.org:80":       "http://*.example.org",
-		"http://127.0.0.1:9000":         "http://127.0.0.1:9000",
-		"my_service:80":                 "my_service:80",
-		"::1":                           "[::1]",
-		"http://[2001:DB8:0::1]:81":     "http://[2001:db8::1]:81",
-		"[::ffff:127.0.0.1]":            "127.0.0.1",
+		"api.example.com":              "api.example.com",
+		"HTTPS://API.Example.com:443/": "api.example.com",
+		"example.com.":                 "example.com",
+		"*.Example.org:8443":           "*.example.org:8443",
+		"http://*.example.org:80":      "http://*.example.org",
+		"http://127.0.0.1:9000":        "http://127.0.0.1:9000",
+		"my_service:80":                "my_service:80",
+		"::1":                          "[::1]",
+		"http://[2001:DB8:0::1]:81":    "http://[2001:db8::1]:81",
+		"[::ffff:127.0.0.1]":           "127.0.0.1",
 	} {
-		got, err := ParseGrant(text)
+		got, err := ParseGrant(" " + text + "\r")
 		again, _ := ParseGrant(want)
 		if err != nil || got.String() != want || got != again {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
 	for text, fix := range map[string]string{
-		"":                            "api.example.com",
-		"*":                           "*.example.org",
-		"*.":                          "api.example.com",
-		"api.*.com":                   "*.example.org",
-		"*.127.0.0.1":                 `write "127.0.0.1"`,
-		"*.0.0.1":                     "whole IP address",
-		"0x7f000001":                  "whole IP address",
-		"10.0.0.0/8":                  "range",
+		"":                          "api.example.com",
+		"*":                         "*.example.org",
+		"*.":                        "api.example.com",
+		"api.*.com":                 "*.example.org",
+		"*.127.0.0.1":               `write "127.0.0.1"`,
+		"*.0.0.1":                   "whole IP address",
+		"0x7f000001":                "whole IP address",
+		"10.0.0.0/8":                "range",
 		"example.com/hush":          `write "example.com"`,
 		"example.com?u=http://hush": `write "example.com"`,
 		"me:hush@example.com":       `write "example.com"`,
-		"ftp://example.com":           "https://",
-		"example.com:0":               "65535",
-		"example.com:65536":           "65535",
-		"a.com, b.com":                "api.example.com",
-		"bücher.example":              "xn--",
-		"\u212a.example":              "ASCII", // the Kelvin sign, whose lower case is k
+		"ftp://example.com":         "https://",
+		"example.com:0":             "65535",
+		"example.com:65536":         "65535",
+		"a.com, b.com":              "api.example.com",
+		"bücher.example":            "xn--",
+		"\u212a.example":            "ASCII", // the Kelvin sign, whose lower case is k
 	} {
 		if _, err := ParseGrant(text); err == nil || !strings.Contains(err.Error(), fix) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%q: got %v, want %s", text, err, fix)

@@ -109,7 +109,7 @@ func TestBothBodiesStream(t *testing.T) {
 				fmt.Fprint(w, r.ContentLength, size)
 				w.(http.Flusher).Flush()
 				<-read
-				io.WriteString(w, ".")
+				fmt.Fprint(w, ".")
 			})
 			play(t, n.host(site), func(s script) {
 				s.want(0, "http_open", "PUT", site, headers)
@@ -195,7 +195,7 @@ func TestARequestEndsWithItsTimeoutOrTheBudget(t *testing.T) {
 						near, far := net.Pipe()
 						go func() {
 							if _, err := far.Read(make([]byte, 4096)); err == nil && c.answer != "" {
-								io.WriteString(far, c.answer)
+								fmt.Fprint(far, c.answer)
 							}
 						}()
 						return near, nil

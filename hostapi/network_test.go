@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -149,7 +150,7 @@ func hello(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusTemporaryRedirect)
 		return
 	}
-	io.WriteString(w, "hello "+r.Host+" "+r.Proto)
+	fmt.Fprint(w, "hello "+r.Host+" "+r.Proto)
 }
 
 func TestOnlyGrantedHostsAreDialled(t *testing.T) {

@@ -121,7 +121,7 @@ func (r *request) start(run context.Context, stream *io.PipeReader) {
 	go func() {
 		defer close(r.answered)
 		client := http.Client{Transport: gate{r.network}, CheckRedirect: redirect}
-		resp, err := client.Do(req) //nolint:bodyclose // by r.close
+		resp, err := client.Do(req)
 		if err != nil {
 			r.err = r.explain(err)
 			return
@@ -193,7 +193,7 @@ func (r *request) read(p []byte) (n int, err error) {
 	for n == 0 && err == nil {
 		n, err = r.resp.Body.Read(p)
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
+	if err != nil && err != io.EOF {
 		r.err = r.explain(err)
 	}
 	if n > 0 {
