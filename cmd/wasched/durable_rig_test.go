@@ -38,6 +38,7 @@ type rig struct {
 
 type logEvent struct {
 	Event, Msg, Job, Error string
+	Address                string
 	Run                    int64 `json:",string"`
 	Due                    time.Time
 	Status                 journal.Status

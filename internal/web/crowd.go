@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 )
 
@@ -11,53 +12,34 @@ import (
 const maxConnections = 256
 
 // crowd bounds a server's connections. It makes room for a new one rather than
-// keep it waiting, or idle clients could lock out a health check.
+// keep it waiting, or idle and slow clients could lock out a health check.
 type crowd struct {
-	mu      sync.Mutex
-	changes int64
-	conns   map[net.Conn]standing
-}
-
-// standing says which connection goes first: one without a request, and of those
-// the one that has been so the longest.
-type standing struct {
-	busy  bool
-	since int64 // a reading of crowd.changes
-}
-
-func (s standing) below(other standing) bool {
-	if s.busy != other.busy {
-		return other.busy
-	}
-	return s.since < other.since
+	mu    sync.Mutex
+	conns []net.Conn // by when they last began or ended a request
 }
 
 // track is a [http.Server.ConnState].
 func (c *crowd) track(conn net.Conn, state http.ConnState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, known := c.conns[conn]
-	if state == http.StateClosed || state == http.StateHijacked || !known && state != http.StateNew {
-		delete(c.conns, conn)
+	if i := slices.Index(c.conns, conn); i >= 0 {
+		c.conns = slices.Delete(c.conns, i, i+1)
+	} else if state != http.StateNew {
+		return // it has been dropped
+	}
+	if state == http.StateClosed || state == http.StateHijacked {
 		return
 	}
-	if !known && len(c.conns) == maxConnections {
-		c.evict()
+	if len(c.conns) == maxConnections {
+		drop(c.conns[0])
+		c.conns = slices.Delete(c.conns, 0, 1)
 	}
-	c.changes++
-	c.conns[conn] = standing{busy: state == http.StateActive, since: c.changes}
+	c.conns = append(c.conns, conn)
 }
 
-func (c *crowd) evict() {
-	var lowest net.Conn
-	for conn, s := range c.conns {
-		if lowest == nil || s.below(c.conns[lowest]) {
-			lowest = conn
-		}
+func drop(conn net.Conn) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn() // a goodbye in TLS could wait for the client
 	}
-	delete(c.conns, lowest)
-	if secure, ok := lowest.(*tls.Conn); ok {
-		lowest = secure.NetConn() // a goodbye in TLS could wait for the client
-	}
-	lowest.Close()
+	conn.Close()
 }

@@ -64,7 +64,7 @@ func Listen(o Options, folder string, log *slog.Logger) (_ *Server, err error) {
 	s := &Server{options: o, log: log, http: &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
-		ConnState:      (&crowd{conns: map[net.Conn]standing{}}).track,
+		ConnState:      new(crowd).track,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug), // strangers can cause these
 	}}
 	if s.guard.token, err = readToken(o.TokenFile); err != nil {

@@ -32,7 +32,7 @@ func (s Site) handler(g guard) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("/", console.New(s.Source))
 	private.Handle(api.Prefix, api.Handler(s.Service))
-	private.Handle("GET "+metricsPath, s.Metrics)
+	private.Handle(metricsPath, s.Metrics) // for every method, or its token would reach the console
 
 	public := http.NewServeMux()
 	public.Handle("/", g.protect(private))
