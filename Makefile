@@ -14,7 +14,7 @@ TOOLS := bin/toolchains
 .PHONY: run build plugins test test-all race lint cross check bench fixtures packages toolchains
 
 run: build plugins ## Run the example jobs
-	bin/wasched run
+	bin/wasched run --listen 127.0.0.1:7070
 
 build: ## Build bin/wasched
 	CGO_ENABLED=0 go build -o bin/wasched ./cmd/wasched
