@@ -27,6 +27,8 @@ type Reader interface {
 // Service is all that can be asked of a daemon.
 type Service interface {
 	Reader
+	// Board sums up all jobs, and gives a page of them with their recent records.
+	Board(ctx context.Context, f Filter) (Board, error)
 	// Trigger returns the id that the run's record will have.
 	Trigger(ctx context.Context, job string, due time.Time) (int64, error)
 	// SetPaused returns the names of the selected jobs.

@@ -60,6 +60,7 @@ type pauseRequest struct {
 // Handler serves s under [Prefix]. Whoever mounts it decides who may reach it.
 func Handler(s Service) *http.ServeMux {
 	mux, h := http.NewServeMux(), handlers{s}
+	route(mux, "GET board", h.board)
 	route(mux, "GET jobs", h.jobs)
 	route(mux, "GET jobs/{job}", h.job)
 	route(mux, "POST jobs/{job}/trigger", h.trigger)

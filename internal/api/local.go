@@ -31,15 +31,25 @@ func (l Local) Jobs(_ context.Context, s Selection) ([]Job, error) {
 		if err != nil {
 			continue // a reload is adding or removing it just now
 		}
-		jobs = append(jobs, Job{
-			Name: job.Name, Description: job.Description, Tags: job.Tags, Schedule: job.When(), InWords: job.Describe(),
-			Timezone: job.Zone.String(), Plugin: job.Plugin, Enabled: job.Enabled,
-			Paused: status.Paused, Running: len(status.Running), Waiting: status.Waiting,
-			Next: status.Next.UTC(), Retry: status.Retry.UTC(), Wake: status.Wake.UTC(),
-			LastStatus: status.LastStatus, LastEnded: status.LastEnded.UTC(),
-		})
+		jobs = append(jobs, jobOf(job, status))
 	}
 	return jobs, nil
+}
+
+func jobOf(job *config.Job, status scheduler.JobStatus) Job {
+	j := stateOf(job, status)
+	j.Schedule, j.InWords, j.Timezone = job.When(), job.Describe(), job.Zone.String()
+	return j
+}
+
+// stateOf leaves out the schedule, whose words are most of the cost of a [Job].
+func stateOf(job *config.Job, status scheduler.JobStatus) Job {
+	return Job{
+		Name: job.Name, Description: job.Description, Tags: job.Tags, Plugin: job.Plugin, Enabled: job.Enabled,
+		Paused: status.Paused, Running: len(status.Running), Waiting: status.Waiting,
+		Next: status.Next.UTC(), Retry: status.Retry.UTC(), Wake: status.Wake.UTC(),
+		LastStatus: status.LastStatus, LastEnded: status.LastEnded.UTC(),
+	}
 }
 
 func selectJobs(file *config.File, s Selection) ([]*config.Job, error) {

@@ -1,0 +1,79 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/wasched/wasched/internal/api"
+)
+
+const maxForm = 64 << 10
+
+// An act does what a form asks. It returns where to go then: "" is the form's own page.
+type act func(*http.Request) (string, error)
+
+func (c console) action(do act) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+		if err := r.ParseForm(); err != nil {
+			c.refuse(w, r, refusal(http.StatusBadRequest, "the form cannot be read: %v", err))
+			return
+		}
+		to, err := do(r)
+		// An advance of the clock may have outlasted the server's own deadline.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute))
+		if err != nil {
+			c.refuse(w, r, err)
+			return
+		}
+		if to == "" {
+			to = local(r.PostFormValue("back"))
+		}
+		http.Redirect(w, r, to, http.StatusSeeOther)
+	}
+}
+
+// local returns an address if it is on this server, and else the overview's. Browsers read a
+// backslash as a slash, and drop tabs and line ends.
+func local(address string) string {
+	odd := func(r rune) bool { return r == '\\' || unicode.IsControl(r) }
+	if !strings.HasPrefix(address, "/") || strings.HasPrefix(address, "//") || strings.ContainsFunc(address, odd) {
+		return "/"
+	}
+	return address
+}
+
+// trigger names the job to the run's page, since a run that must wait has no record yet.
+func (c console) trigger(r *http.Request) (string, error) {
+	run, err := c.Service.Trigger(r.Context(), r.PathValue("job"), time.Time{})
+	return fmt.Sprintf("/runs/%d?job=%s", run, url.QueryEscape(r.PathValue("job"))), err
+}
+
+func (c console) setPaused(paused bool) act {
+	return func(r *http.Request) (string, error) {
+		_, err := c.Service.SetPaused(r.Context(), api.Selection{Names: []string{r.PathValue("job")}}, paused)
+		return "", err
+	}
+}
+
+func (c console) cancel(r *http.Request) (string, error) {
+	_, err := c.Service.Cancel(r.Context(), r.PathValue("job"))
+	return "", err
+}
+
+func (c console) cancelRun(r *http.Request) (string, error) {
+	run, err := number(r, "run", runBits)
+	if err != nil {
+		return "", err
+	}
+	return "", c.Service.CancelRun(r.Context(), run)
+}
+
+func (c console) moveClock(r *http.Request) (string, error) {
+	_, err := c.Service.MoveClock(r.Context(), r.PathValue("how"), r.PostFormValue("value"))
+	return "", err
+}
