@@ -35,7 +35,7 @@ func visitRig(r *rig, flags ...string) visitor {
 	return visitor{rig: r, url: "http://" + address}
 }
 
-func (v visitor) expect(request, token string, status int, texts ...string) {
+func (v visitor) expect(request, token string, status int, texts ...string) string {
 	v.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	r, err := http.NewRequestWithContext(v.Context(), method, v.url+path, nil)
@@ -55,6 +55,7 @@ func (v visitor) expect(request, token string, status int, texts ...string) {
 			v.Fatalf("%s does not have %q:\n%s", request, text, body)
 		}
 	}
+	return string(body)
 }
 
 func (v visitor) tokenIn(folder string) string {
@@ -87,7 +88,7 @@ func TestListen(t *testing.T) {
 	r.must(err)
 	v.expect("POST /api/v1/jobs/hello/trigger", token, 200)
 	r.awaitMessage("hello ok")
-	const lastSuccess = `wasched_job_last_success_timestamp_seconds{job_name="hello"} 1.`
+	const lastSuccess = `wasched_job_last_success_timestamp_seconds{job_name="hello"} `
 	v.expect("GET /metrics", token, 200, `wasched_job_runs_total{job_name="hello",status="ok"} 1`, lastSuccess, "wasched_config_ok 1")
 
 	saveInRig(r, "schedules.toml", listenSchedules+"timout = \"1s\"\n")
@@ -95,12 +96,21 @@ func TestListen(t *testing.T) {
 	v.expect("GET /metrics", token, 200, "wasched_config_ok 0", `wasched_reloads_total{result="error"} 1`)
 	v.expect("GET /", token, 200, "timout")
 	v.expect("GET /healthz", "", 200)
+	saveInRig(r, "schedules.toml", listenSchedules+"env = { PASSWORD = swordfish }\n")
+	r.await("the syntax error", func(e logEvent) bool {
+		return strings.Contains(e.Error, "schedules.toml:4") && !strings.Contains(e.Error, "timout")
+	})
+	if page := v.expect("GET /", token, 200, "schedules.toml:4"); strings.Contains(page, "swordfish") {
+		t.Errorf("the console shows an env value:\n%s", page)
+	}
 	saveInRig(r, "schedules.toml", listenSchedules)
 	r.awaitMessage("no job changed")
 	v.expect("GET /metrics", token, 200, "wasched_config_ok 1")
 	r.end(syscall.SIGTERM) // which also finds that no link went to stderr
 
-	visitRig(r).expect("GET /metrics", token, 200, lastSuccess)
+	if strings.Contains(visitRig(r).expect("GET /metrics", token, 200, lastSuccess), lastSuccess+"0\n") {
+		t.Error("the restart forgot the last success")
+	}
 	r.end(syscall.SIGTERM)
 	rehearsal := visitRig(r, "--rehearse")
 	rehearsal.expect("GET /api/v1/clock", token, 401)

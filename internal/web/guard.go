@@ -47,7 +47,7 @@ func (g guard) protect(private http.Handler) http.Handler {
 		case token != "":
 			challenge(w)
 			refuse(w, http.StatusUnauthorized, "the token is wrong")
-		case strings.Contains(r.Header.Get("Accept"), "text/html") && !strings.HasPrefix(r.URL.Path, api.Prefix):
+		case wantsPage(r):
 			challenge(w)
 			console.SignIn(w, r, http.StatusUnauthorized, "")
 		default:
@@ -55,6 +55,12 @@ func (g guard) protect(private http.Handler) http.Handler {
 			refuse(w, http.StatusUnauthorized, `send the token in the header "Authorization: Bearer TOKEN"`)
 		}
 	})
+}
+
+// wantsPage goes by the path too, since the console's script fetches pages as */*.
+func wantsPage(r *http.Request) bool {
+	forPrograms := strings.HasPrefix(r.URL.Path, api.Prefix) || r.URL.Path == metricsPath
+	return !forPrograms || strings.Contains(r.Header.Get("Accept"), "text/html")
 }
 
 func bearer(r *http.Request) string {

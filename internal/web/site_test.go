@@ -99,8 +99,7 @@ func TestEverythingNeedsTheToken(t *testing.T) {
 			"Authorization: Basic " + token, "Cookie: wasched-7070=" + token, "Cookie: wasched-7070=",
 		} {
 			w := expect(t, h, http.StatusUnauthorized, request, header)
-			var refusal api.Error
-			if json.Unmarshal(w.Body.Bytes(), &refusal) != nil || !strings.Contains(refusal.Message, "token") || w.Header().Get("WWW-Authenticate") == "" {
+			if !strings.Contains(w.Body.String(), "token") || w.Header().Get("WWW-Authenticate") == "" {
 				t.Errorf("%s with %s: %v %s", request, header, w.Header(), w.Body)
 			}
 		}
@@ -114,6 +113,17 @@ func TestEverythingNeedsTheToken(t *testing.T) {
 	}
 }
 
+func TestProgramsAreRefusedInJSON(t *testing.T) {
+	h := testHandler(t)
+	for _, request := range []string{"GET /metrics", "GET /api/v1/jobs", "POST /api/v1/pause"} {
+		var refusal api.Error
+		must(t, json.Unmarshal(expect(t, h, http.StatusUnauthorized, request).Body.Bytes(), &refusal))
+		if !strings.Contains(refusal.Message, "Authorization: Bearer") {
+			t.Errorf("%s: %s", request, refusal.Message)
+		}
+	}
+}
+
 func TestBrowsersGetTheSignInPage(t *testing.T) {
 	h := testHandler(t)
 	for request, status := range map[string]int{
@@ -121,7 +131,7 @@ func TestBrowsersGetTheSignInPage(t *testing.T) {
 		"POST /sign-in token=" + metricsToken:                                                     403,
 		"POST /sign-in token=" + url.QueryEscape(token) + "&more=" + strings.Repeat("x", maxForm): 401,
 	} {
-		w := expect(t, h, status, request, "Accept: text/html,*/*")
+		w := expect(t, h, status, request, "Accept: */*")
 		if page := w.Body.String(); !strings.Contains(page, `name="token"`) || strings.Contains(page, "backup") || w.Header().Get("Set-Cookie") != "" {
 			t.Errorf("%.40s: %v\n%s", request, w.Header(), page)
 		}
