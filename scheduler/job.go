@@ -52,6 +52,9 @@ type Policy struct {
 	RetryDelay time.Duration
 	// MinWake is the soonest that [Result.Wake] takes effect. Default: 10s.
 	MinWake time.Duration
+	// Notify keeps the job's first failure after its retries, a missed slot, and its
+	// recovery from either, for [Scheduler.Notices]. Default: off.
+	Notify bool
 	// Keep is how many ok records are kept, and how many others. Default: 200.
 	Keep int
 }

@@ -38,6 +38,7 @@ func (s *Scheduler) loop() {
 	timer := time.NewTimer(longestSleep)
 	defer timer.Stop()
 	for {
+		s.beat()
 		s.mu.Lock()
 		p := s.planner
 		p.advance(s.planningTime())
@@ -93,6 +94,7 @@ func (s *Scheduler) commit(batch journal.Batch, waiting []chan error) bool {
 		if err != nil {
 			err = fmt.Errorf("cannot write to the journal: %w", err)
 		}
+		s.beat()
 		s.mu.Lock()
 		before := s.failing
 		s.failing = err

@@ -30,7 +30,8 @@ type planner struct {
 	ready     quadheap.Heap[*entry] // jobs that could start, by due time
 	locks     map[string]*lock
 	running   map[int64]*claim
-	memory    int64 // the sum of the budgets of what runs
+	noticed   map[*entry]bool // the jobs with notices
+	memory    int64           // the sum of the budgets of what runs
 
 	waits      map[*wait]bool
 	waitTimers quadheap.Heap[*wait]
@@ -62,7 +63,8 @@ type entry struct {
 	next  time.Time     // the first slot after the cursor
 
 	running []*claim
-	row     *journal.Record // skipped or missed slots that the next one may join
+	row     *journal.Record  // skipped or missed slots that the next one may join
+	lost    []journal.Record // found at start-up, and not yet weighed against its policy
 	changed bool
 
 	timer  quadheap.Node[*entry]
@@ -85,7 +87,7 @@ func newPlanner(from journal.Snapshot, limits Limits, linger time.Duration, now 
 		limits: limits, linger: linger, now: now, looked: now, latest: now, lastRun: from.LastRun,
 		jobs: map[string]*entry{}, followers: map[string][]*entry{}, seats: map[link]int{},
 		locks: map[string]*lock{}, running: map[int64]*claim{}, forgotten: map[string]int64{},
-		waits: map[*wait]bool{},
+		waits: map[*wait]bool{}, noticed: map[*entry]bool{},
 	}
 	for _, state := range from.Jobs {
 		p.entry(state.Job).state = state
@@ -93,7 +95,9 @@ func newPlanner(from journal.Snapshot, limits Limits, linger time.Duration, now 
 	}
 	for _, record := range from.Running {
 		record.Status, record.Error = journal.Lost, "the process ended during the run"
-		p.conclude(p.entry(record.Job), record, now)
+		e := p.entry(record.Job)
+		e.lost = append(e.lost, record)
+		p.conclude(e, record, now)
 	}
 	return p
 }
@@ -128,6 +132,7 @@ func (p *planner) set(job *Job) {
 	e.job, e.delay = job, job.Delay()
 	e.state.Left, e.state.Keep = time.Time{}, cmp.Or(job.Keep, DefaultKeep)
 	p.follow(e)
+	p.resumeNotices(e)
 
 	if key != e.state.Rule {
 		p.seq++
@@ -261,6 +266,7 @@ func (p *planner) begin() {
 func (p *planner) forget(e *entry) {
 	p.timers.Remove(&e.timer)
 	delete(p.jobs, e.state.Job)
+	delete(p.noticed, e)
 	e.changed = false
 	p.forgotten[e.state.Job] = p.lastRun
 	p.out.batch.Forget = append(p.out.batch.Forget, e.state.Job)

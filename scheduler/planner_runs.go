@@ -194,6 +194,8 @@ func (p *planner) conclude(e *entry, record journal.Record, ended time.Time) {
 			retry.At = ended.Add(e.job.backoff(retry.Attempt))
 		}
 		e.state.Waiting = slices.Insert(e.state.Waiting, 0, retry)
+	} else {
+		p.notice(e, record)
 	}
 	p.refresh(e)
 }

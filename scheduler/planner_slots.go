@@ -218,6 +218,9 @@ func (p *planner) pass(e *entry, w journal.Waiting, status journal.Status, why s
 		}
 	}
 	p.out.batch.Records = append(p.out.batch.Records, *e.row)
+	if why == whyAway || why == whyLate { // the other misses are somebody's own doing
+		p.notice(e, *e.row)
+	}
 	if !isSlot(w) || status == journal.Canceled || p.stopping {
 		p.closeRow(e)
 	}

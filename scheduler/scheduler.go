@@ -70,6 +70,9 @@ type Scheduler struct {
 	stopped chan struct{}         // closed by Stop
 	start   sync.Once
 
+	born  time.Time
+	pulse atomic.Int64 // how long after that the loop last showed life
+
 	// The moved clock; see clock.go.
 	shift  atomic.Int64
 	held   atomic.Pointer[time.Time]
@@ -109,7 +112,7 @@ func New(o Options) (*Scheduler, error) {
 	s := &Scheduler{
 		options: o, poked: make(chan struct{}, 1), heard: make(chan []journal.Record, listenerBacklog),
 		done: make(chan struct{}), cancels: map[*claim]context.CancelCauseFunc{},
-		stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
+		born: time.Now(), stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
 	}
 	s.writing, s.stopWriting = context.WithCancel(context.Background())
 	s.planner = newPlanner(snapshot, o.Limits, remember, s.Now())

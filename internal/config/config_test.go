@@ -89,6 +89,7 @@ jitter = "30s"
 retries = 3
 retry_delay = "1m"
 keep = 1000
+notify = "https://chat.example.com/hook"
 
 [jobs.backup]
 schedule = "@daily"
@@ -120,10 +121,10 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 			Timeout: 24 * time.Hour, Memory: 64 << 20, Enabled: true, Sees: []string{"back*"},
 			Entry: "report", Dirs: []runtime.Mount{{Host: "/srv/in", Guest: "/in"}, {Host: "/srv/a:b", Guest: "/out", Writable: true}},
 			Hosts: []hostapi.Grant{host}, PrivateNetwork: true, Secrets: []Secret{{Name: "KEY", File: "/run/key"}, {Name: "TOKEN", Env: "API_TOKEN"}},
-			Tags: []string{"Billing", "db"}, Description: "For the board",
+			Tags: []string{"Billing", "db"}, Description: "For the board", Webhook: Webhook{URL: "https://chat.example.com/hook"},
 			Policy: scheduler.Policy{
 				Overlap: scheduler.OverlapQueue, Lock: "db", CatchUp: scheduler.CatchUpAll, MaxLate: 10 * time.Minute,
-				Jitter: 30 * time.Second, Retries: 3, RetryDelay: time.Minute, MinWake: 10 * time.Second, Keep: 1000,
+				Jitter: 30 * time.Second, Retries: 3, RetryDelay: time.Minute, MinWake: 10 * time.Second, Keep: 1000, Notify: true,
 			},
 		}, "Europe/Berlin", "2027-06-01T14:30:00+02:00"},
 		{Job{
@@ -142,8 +143,8 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 }
 
 func TestAJobUndoesADefault(t *testing.T) {
-	f := mustParse(t, `defaults = { jitter = "1m", max_late = "1m", lock = "db", retries = 2 }
-jobs.a = { schedule = "manual", jitter = "0s", max_late = "None", lock = "", retries = 0 }`)
+	f := mustParse(t, `defaults = { jitter = "1m", max_late = "1m", lock = "db", retries = 2, notify.env = "HOOK" }
+jobs.a = { schedule = "manual", jitter = "0s", max_late = "None", lock = "", retries = 0, notify = false }`)
 	if got := f.Jobs[0].Policy; got != usualPolicy {
 		t.Errorf("policy %+v, want %+v", got, usualPolicy)
 	}

@@ -47,6 +47,7 @@ type Job struct {
 	Tags        []string // sorted
 	Description string
 	After       []string // sorted; the Rule is then "manual"
+	Webhook     Webhook  // zero unless Policy.Notify
 	scheduler.Policy
 }
 
@@ -128,6 +129,7 @@ func (j *Job) Equal(o *Job) bool {
 		slices.Equal(j.Tags, o.Tags) &&
 		j.Description == o.Description &&
 		slices.Equal(j.After, o.After) &&
+		j.Webhook == o.Webhook &&
 		j.Policy == o.Policy
 }
 

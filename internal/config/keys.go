@@ -44,6 +44,7 @@ var jobKeys = []key[Job]{
 	{name: "hosts", alias: []string{"allowed_hosts", "network"}, perJob: true, set: setHosts},
 	{name: "private_network", perJob: true, set: func(j *Job, v value) error { return v.boolean(&j.PrivateNetwork) }},
 	{name: "secrets", perJob: true, set: setSecrets},
+	{name: "notify", alias: []string{"webhook", "mailto", "on_failure"}, set: setWebhook},
 	{name: "tags", alias: []string{"labels"}, set: func(j *Job, v value) error { return v.names(&j.Tags) }},
 	{name: "description", alias: []string{"comment", "desc"}, set: func(j *Job, v value) error { return v.text(&j.Description) }},
 	{name: "after", alias: []string{"depends", "depends_on", "needs", "requires"}, perJob: true, set: setAfter},

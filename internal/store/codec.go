@@ -71,6 +71,12 @@ func (e *encoder) state(s *journal.JobState) {
 		e.time(w.At)
 		e.int(w.Run)
 	}
+	e.text(string(s.Alarm))
+	e.int(int64(len(s.Notices)))
+	for i := range s.Notices {
+		e.int(s.Notices[i].Run)
+		e.record(&s.Notices[i])
+	}
 }
 
 func (d *decoder) state(job string) journal.JobState {
@@ -99,6 +105,10 @@ func (d *decoder) state(job string) journal.JobState {
 			At:      d.time(),
 			Run:     d.int(),
 		})
+	}
+	s.Alarm = journal.Status(d.text())
+	for range d.count() {
+		s.Notices = append(s.Notices, d.record(d.int()))
 	}
 	return s
 }

@@ -35,7 +35,8 @@
 //	state   int Keep, text Rule, time Cursor, int Paused, time Wake Left,
 //	        text LastStatus, time LastDue LastEnded, int StartSeq EndSeq Version,
 //	        int count, and for each that waits:
-//	        time Due LastDue, int Count, text Cause, int Attempt, time At, int Run
+//	        time Due LastDue, int Count, text Cause, int Attempt, time At, int Run;
+//	        text Alarm, int count, and for each notice: int run, record
 //	edit    int kind, and then, by kind:
 //	        1 int last run       2 text job, to forget   3 text job, bytes state
 //	        4 int run, bytes record   5 int run, bytes piece   6 int run, to drop

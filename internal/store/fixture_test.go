@@ -38,6 +38,7 @@ func fixtureBatches() []journal.Batch {
 	backup := journal.JobState{
 		Job: "backup", Rule: "@daily", Cursor: at(5), Paused: true, Keep: 1, Wake: at(6), Left: at(7),
 		LastStatus: journal.Failed, LastDue: at(8), LastEnded: at(9), StartSeq: 10, EndSeq: 11, Version: 12,
+		Alarm: journal.Timeout, Notices: []journal.Record{record(16, "backup", journal.Timeout)},
 		Waiting: []journal.Waiting{{Due: at(12), LastDue: at(13), Count: 2, Cause: journal.CatchUp, Attempt: 3, At: at(14), Run: 15}},
 	}
 	report := journal.JobState{Job: "report", Keep: 1}

@@ -73,6 +73,9 @@ type JobState struct {
 	LastDue    time.Time
 	LastEnded  time.Time
 
+	Alarm   Status   // what the last notice told of, unless that was a recovery
+	Notices []Record // not yet delivered, oldest first
+
 	// Chains compare these readings of a counter, which no clock change upsets.
 	StartSeq, EndSeq int64
 }

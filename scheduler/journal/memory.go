@@ -58,7 +58,7 @@ func (m *Memory) Load(context.Context) (Snapshot, error) {
 	s := Snapshot{LastRun: m.lastRun}
 	for _, job := range m.jobs {
 		state := job.state
-		state.Waiting = slices.Clone(state.Waiting)
+		state.Waiting, state.Notices = slices.Clone(state.Waiting), slices.Clone(state.Notices)
 		s.Jobs = append(s.Jobs, state)
 		for _, id := range job.ids[kindRunning] {
 			s.Running = append(s.Running, m.runs[id].record)
@@ -82,7 +82,7 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 	}
 	m.lastRun = max(m.lastRun, b.LastRun)
 	for _, state := range b.Jobs {
-		state.Waiting = slices.Clone(state.Waiting)
+		state.Waiting, state.Notices = slices.Clone(state.Waiting), slices.Clone(state.Notices)
 		m.job(state.Job).state = state
 	}
 	for _, record := range b.Records {

@@ -60,6 +60,7 @@ func keepsEveryField(s subject) {
 		Jobs: []journal.JobState{{
 			Job: job, Rule: "@daily", Cursor: last, Paused: true, Keep: math.MaxInt32, Wake: first, Left: at(1),
 			LastStatus: journal.Lost, LastDue: at(2), LastEnded: at(3), StartSeq: 1 << 40, EndSeq: 1 << 41, Version: 1 << 44,
+			Alarm: journal.Missed, Notices: []journal.Record{{Run: 7, Job: job, Due: last, Status: journal.Missed, Duration: 1, Error: string(everyByte)}},
 			Waiting: []journal.Waiting{
 				{Due: first, LastDue: last, Count: 1 << 42, Cause: journal.CatchUp, Attempt: 2, At: at(4), Run: 1<<60 + 1},
 				{Due: at(5), Cause: journal.Manual},

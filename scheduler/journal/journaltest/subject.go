@@ -96,6 +96,9 @@ func sameLine(a, b journal.Line) bool {
 }
 
 func sameState(a, b journal.JobState) bool {
+	if !slices.EqualFunc(a.Notices, b.Notices, sameRecord) {
+		return false
+	}
 	for _, s := range []*journal.JobState{&a, &b} {
 		s.Cursor, s.Wake, s.Left = s.Cursor.UTC(), s.Wake.UTC(), s.Left.UTC()
 		s.LastDue, s.LastEnded = s.LastDue.UTC(), s.LastEnded.UTC()
@@ -104,7 +107,7 @@ func sameState(a, b journal.JobState) bool {
 			w.Due, w.LastDue, w.At = w.Due.UTC(), w.LastDue.UTC(), w.At.UTC()
 			waiting = append(waiting, w)
 		}
-		s.Waiting = waiting
+		s.Waiting, s.Notices = waiting, nil
 	}
 	return reflect.DeepEqual(a, b)
 }

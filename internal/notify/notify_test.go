@@ -1,0 +1,145 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// receiver answers in the process, so that time can be fake and nothing is dialled.
+type receiver func(*http.Request) (status int)
+
+func (f receiver) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	w.Header().Set("Location", "/elsewhere")
+	status := f(r)
+	if status == 0 {
+		return nil, errors.New("no answer")
+	}
+	w.WriteHeader(status)
+	return w.Result(), nil
+}
+
+// play runs jobs that fail at midnight and are ok from a minute later, and returns the log.
+func play(t *testing.T, schedules string, span time.Duration, receive receiver) string {
+	t.Helper()
+	file, err := config.Parse("schedules.toml", []byte("timezone = 'UTC'\n"+schedules))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var log bytes.Buffer
+	synctest.Test(t, func(t *testing.T) {
+		s, err := scheduler.New(scheduler.Options{})
+		for _, job := range file.Jobs {
+			err = errors.Join(err, s.Add(job.Plan(scheduler.Func(func(ctx context.Context) error {
+				if scheduler.RunFrom(ctx).Cause == journal.Start {
+					return errors.New("broken")
+				}
+				return nil
+			}))))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Start()
+		time.Sleep(time.Millisecond)
+		ctx, cancel := context.WithTimeout(t.Context(), span)
+		defer cancel()
+		n := Notifier{Outbox: s, File: func() *config.File { return file }, Log: slog.New(slog.NewTextHandler(&log, nil)), Transport: receive}
+		n.Run(ctx)
+		if err := s.Stop(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	return log.String()
+}
+
+func eventOf(t *testing.T, r *http.Request) string {
+	var m message
+	if err := json.NewDecoder(r.Body).Decode(&m); err != nil || r.Method != http.MethodPost {
+		t.Errorf("%s: %v", r.Method, err)
+	}
+	return fmt.Sprintf("%s %s at %d", m.Job, m.Event, time.Now().Unix()%86400)
+}
+
+const jobA = "[jobs.a]\nschedule = ['@start', '1 0 * * *']\n"
+
+func TestItBacksOffAndKeepsTheOrder(t *testing.T) {
+	t.Setenv("WASCHED_TEST_HOOK", "https://hooks.invalid/s3cret")
+	var got []string
+	log := play(t, jobA+"notify = { env = 'WASCHED_TEST_HOOK' }", 10*time.Minute, func(r *http.Request) int {
+		got = append(got, eventOf(t, r))
+		return []int{0, 500, 302, 404, 0, 0, 0, 200, 204}[len(got)-1]
+	})
+	var want []string
+	for _, second := range []int{0, 1, 3, 7, 15, 31, 63, 127} {
+		want = append(want, fmt.Sprint("a failing at ", second))
+	}
+	if want = append(want, "a recovered at 127"); !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+	if strings.Count(log, "\n") != 1 || !strings.Contains(log, "no answer") || strings.Contains(log, "s3cret") {
+		t.Errorf("the log is %s", log)
+	}
+}
+
+func TestAReceiverThatHangsHoldsUpNoOther(t *testing.T) {
+	schedules := ""
+	for i := range 20 {
+		schedules += fmt.Sprintf("[jobs.j%d]\nschedule = '@start'\nnotify = 'https://hangs.invalid/'\n", i)
+	}
+	var (
+		mu    sync.Mutex
+		got   []string
+		hangs int
+	)
+	play(t, schedules+jobA+"notify = 'https://well.invalid/'", 5*time.Second, func(r *http.Request) int {
+		mu.Lock()
+		if r.Host == "well.invalid" {
+			defer mu.Unlock()
+			got = append(got, eventOf(t, r))
+			return http.StatusOK
+		}
+		hangs++
+		mu.Unlock()
+		<-r.Context().Done()
+		return 0
+	})
+	if !slices.Equal(got, []string{"a failing at 0"}) || hangs != postsAtOnce {
+		t.Errorf("delivered %q, with %d posts hanging", got, hangs)
+	}
+}
+
+func TestItGivesUpAfterADay(t *testing.T) {
+	var last string
+	log := play(t, jobA+"notify = 'https://hooks.invalid/'", 25*time.Hour, func(r *http.Request) int {
+		last = eventOf(t, r)
+		return http.StatusBadRequest
+	})
+	if !strings.HasPrefix(last, "a recovered") || strings.Count(log, "gave up") != 1 {
+		t.Errorf("the last post is %q, and the log %s", last, log)
+	}
+}
+
+func TestAPluginsWordsStayText(t *testing.T) {
+	r := journal.Record{Run: 7, Job: "a", Due: time.Unix(0, 0), Status: journal.Failed, Attempt: 3, Error: "`<!channel> @all \x1b[2J &\n  at main"}
+	want := "wasched on h: `a` is failing: run 7, due 1970-01-01 00:00:00 UTC, ended `failed` after 3 attempts: `'&lt;!channel&gt; @\u200ball \\x1b[2J &amp;`"
+	if got := newMessage(r, time.UTC, "h").Text; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
