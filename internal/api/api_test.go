@@ -103,6 +103,8 @@ func TestEndpoints(t *testing.T) {
 		status        int
 		want          string
 	}{
+		{"GET board?tag=db&skip=1", "", 200, `"matched":2,"rows":[{"job":"wait"`},
+		{"GET board?show=good", "", 400, `show is \"good\"`},
 		{"GET jobs?tag=db", "", 200, `"job":"wait"`},
 		{"GET jobs?tag=dbb", "", 404, `did you mean \"db\"`},
 		{"GET jobs/gr%C3%B6%C3%9Fe", "", 200, `"last_status":"ok"`},
@@ -228,5 +230,19 @@ func TestSocket(t *testing.T) {
 				t.Errorf("the socket stays: %v", err)
 			}
 		})
+	}
+}
+
+func TestBoardCrossesTheSocket(t *testing.T) {
+	p := start(t, t.TempDir())
+	for range 2 {
+		_, err := p.client.Trigger(t.Context(), "größe", time.Time{})
+		must(t, err)
+		<-p.ended
+	}
+	b, err := p.client.Board(t.Context(), api.Filter{Search: "GRÖ", Tag: "db", Recent: 1})
+	must(t, err)
+	if b.Total != 3 || b.Matched != 1 || len(b.Rows) != 1 || len(b.Rows[0].Recent) != 1 || b.Rows[0].Recent[0].Run != 2 || !b.Rows[0].More {
+		t.Errorf("the board is %+v", b)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 const (
 	recordsPerPage = 20
+	lastLines      = 3
 	shownValues    = 50
 	shownOfValue   = 500 // characters
 	shownItems     = 20  // of a list among the settings
@@ -29,6 +30,7 @@ type jobPage struct {
 	Gone      bool // from the file: only its records and state are left
 	Condition string
 	Failure   *journal.Record
+	LastLines []journal.Line // of its log
 	Plots     []plot
 	Settings  []section
 
@@ -63,6 +65,11 @@ func (c console) job(r *http.Request, f *frame) (any, error) {
 	}
 	if i := slices.IndexFunc(recent, func(r journal.Record) bool { return r.Status == p.LastStatus }); i >= 0 && p.Failing() {
 		p.Failure = &recent[i]
+		log, err := c.Service.Log(ctx, p.Failure.Run, 0)
+		if err != nil {
+			return nil, err
+		}
+		p.LastLines = log[max(len(log)-lastLines, 0):]
 	}
 	if job != nil {
 		p.Plots = []plot{

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"html/template"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -60,6 +61,23 @@ func commas(n int) string {
 
 func count(n int, noun string) string {
 	return strings.Replace(spell.Count(n, noun), strconv.Itoa(n), commas(n), 1)
+}
+
+var (
+	// mayQuote matches a mistake that may repeat a private value: one in such a key, or in syntax.
+	mayQuote = regexp.MustCompile(`(?i)(^|: )"?(env|args|stdin|secrets|notify)\b|cannot read ` + "`")
+	place    = regexp.MustCompile(`^.*?:\d+: (job "[^"]*": )?`)
+)
+
+// discreet returns a file's mistakes, with only the place of those that may quote a password.
+func discreet(mistakes string) string {
+	lines := strings.Split(mistakes, "\n")
+	for i, line := range lines {
+		if mayQuote.MatchString(line) {
+			lines[i] = place.FindString(line) + "this line may hold a secret, so only `wasched check` says what is wrong with it"
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // label spells a status or a cause for people.

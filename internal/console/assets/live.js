@@ -4,6 +4,7 @@
 
 const $ = (id) => document.getElementById(id);
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const headers = { Accept: "text/html" }; // so that a refusal is a page too
 
 let timer;
 let latest = 0; // counts requests, so that a slow answer never overwrites a newer one
@@ -70,7 +71,7 @@ async function refresh() {
   clearTimeout(timer);
   const request = ++latest;
   const began = performance.now();
-  const fresh = await fetch(location.href, { signal: AbortSignal.timeout(40_000) })
+  const fresh = await fetch(location.href, { headers, signal: AbortSignal.timeout(40_000) })
     .then((response) => response.text())
     .then(parse, () => null);
   if (request !== latest) return;
@@ -103,7 +104,7 @@ async function submit(event) {
   say("refused", "");
   try {
     const body = new URLSearchParams(new FormData(form));
-    const response = await fetch(form.action, { method: "POST", body, redirect: "manual" });
+    const response = await fetch(form.action, { method: "POST", headers, body, redirect: "manual" });
     if (response.type !== "opaqueredirect") {
       const message = parse(await response.text()).getElementById("message");
       say("refused", message?.textContent ?? `That was refused, with status ${response.status}.`);
