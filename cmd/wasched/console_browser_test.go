@@ -52,6 +52,7 @@ func newBrowser(t *testing.T) browser {
 		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 800),
 		chromedp.Env("XDG_CONFIG_HOME="+home, "XDG_CACHE_HOME="+home),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it does not start otherwise
+		chromedp.Flag("allow-pre-commit-input", true),  // or keys are dropped until a new page is painted
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 	)...)
@@ -63,6 +64,7 @@ func newBrowser(t *testing.T) browser {
 	if _, err := chromedp.Call(tab, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: watchForFaults}); err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { _ = chromedp.Cancel(tab) }) // asked to quit, it removes its own temporary files
 	return browser{t, tab}
 }
 

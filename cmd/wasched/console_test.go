@@ -17,6 +17,9 @@ const (
 [jobs.calm]
 schedule = "manual"
 plugin = "one"
+[jobs.a_name_so_long_that_no_phone_has_room_for_it_on_one_line]
+schedule = "manual"
+plugin = "one"
 [jobs.gate]
 schedule = "manual"
 timeout = "1h"
@@ -82,7 +85,8 @@ func TestConsole(t *testing.T) {
 	b.do(chromedp.EmulateViewport(360, 700))
 	for _, path := range []string{"/", "/timeline", "/runs/1", "/jobs/gate"} {
 		b.do(chromedp.Navigate(v.url + path))
-		b.until(`innerWidth === 360 && document.documentElement.scrollWidth <= 360 && ` + element("main .card"))
+		b.until(element("main .card") + ` && [...document.querySelectorAll("#page :is(a, button, input, td, h1, pre)")]` +
+			`.every((e) => e.closest("svg") || e.getBoundingClientRect().right <= 360)`)
 	}
 
 	t.Log("a page says so when its daemon is gone")

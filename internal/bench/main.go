@@ -31,6 +31,7 @@ var parts = []part{
 	{"runaway", runaway},
 	{"simulate", simulate},
 	{"durable", durable},
+	{"console", console},
 }
 
 // A lab is what the parts share.

@@ -28,7 +28,7 @@ schedule = "0 9 * * *"
 [jobs.sync]
 schedule = "every 25m"
 tags = ["db", "a&b"]
-timeout = "4s"
+timeout = "5s"
 [jobs.off]
 schedule = "every 1m"
 enabled = false
@@ -71,12 +71,12 @@ func TestJobAndRunPages(t *testing.T) {
 		run := s.post("/jobs/sync/trigger", nil)
 		s.get(run).reads("run 1 running", "Cancel")
 		time.Sleep(5 * time.Second)
-		s.get(run).reads("run 1 failed", "trap: unreachable at main.sync", "Duration 2s budget 4s", "Peak memory 2MiB", "Exit code 134",
+		s.get(run).reads("run 1 failed", "trap: unreachable at main.sync", "Duration 2s budget 5s", "Peak memory 2MiB", "Exit code 134",
 			"05:30:00.000 stdout connecting 05:30:02.000 stderr connection refused")
 		s.get("/runs/1/log").has("2000-01-01T05:30:02.000+05:30 stderr connection refused\n", 1)
 		s.get("/jobs/sync").reads("sync failed", "Read the log of run 1", "connection refused",
-			"highest 2s , 50% of the 4s budget", "budget 4s", "2% of the 128MiB budget", "History", "1 failed", "manual").
-			has(`y="50.00%" width="3.50%" height="50.00%"`, 1)
+			"highest 2s , 40% of the 5s budget", "budget 5s", "2% of the 128MiB budget", "History", "1 failed", "manual").
+			has(`y="60.00%" width="3.50%" height="40.00%"`, 1)
 
 		time.Sleep(5 * time.Hour)
 		first := s.get("/jobs/backup").has(`<tr id="run-`, 20)
@@ -242,11 +242,11 @@ func TestPagesAreBounded(t *testing.T) {
 	visit(t, file.String(), guests{"big": big}, func(s *site) {
 		run := s.post("/jobs/big/trigger", nil)
 		time.Sleep(3 * time.Second)
-		s.get("/").under(100<<10).reads("1–25 of 1,000 jobs").has(`id="mark-`, 21)
+		s.get("/").small().reads("1–25 of 1,000 jobs").has(`id="mark-`, 21)
 		s.get("/?page=41").reads("j973", "j997", "976–1,000 of 1,000 jobs")
-		s.get("/timeline?span=1w").under(100<<10).has(`<rect class="unread" width`, 1)
-		s.get("/jobs/big").under(100 << 10).reads("And 950 more keys")
-		s.get(run).under(100<<10).reads("lines 9,501–10,000 of 10,000", "line 9501.", "line 10000.").has("until=9500", 1)
+		s.get("/timeline?span=1w").small().has(`<rect class="unread" width`, 1)
+		s.get("/jobs/big").small().reads("And 950 more keys")
+		s.get(run).small().reads("lines 9,501–10,000 of 10,000", "line 9501.", "line 10000.").has("until=9500", 1)
 		s.get(run+"&until=500").reads("lines 1–500 of 10,000", "line 1.", "line 500.").lacks("line 501.", "Earlier")
 		s.get("/runs/1/log").has("\n", 10_000)
 	})

@@ -87,9 +87,9 @@ func plotOf[T ~int64](c clock, title string, records []journal.Record, budget T,
 	}
 	sorted := slices.Sorted(slices.Values(values))
 	highest := sorted[len(sorted)-1]
-	top := max(highest, 1)
+	top := max(2*highest, 1) // a full picture would look like a full budget
 	if highest >= budget/4 {
-		top = max(top, budget)
+		top = max(highest, budget)
 		p.BudgetY = percent(1 - float64(budget)/float64(top))
 	}
 	p.Median, p.Highest, p.Top = format(sorted[len(sorted)/2]), format(highest), format(top)

@@ -151,8 +151,9 @@ func (p page) lacks(pieces ...string) page {
 	return p
 }
 
-func (p page) under(size int) page {
+func (p page) small() page {
 	p.Helper()
+	const size = 100 << 10
 	if len(p.html) >= size {
 		p.Errorf("the page has %d bytes, want under %d", len(p.html), size)
 	}

@@ -130,6 +130,7 @@ function shortcut(event) {
   if (event.key === "Escape") say("refused", "");
   if (event.key === "/" && $("search") && !event.target.matches("input") && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
+    $("search").focus();
     $("search").select();
   }
 }
