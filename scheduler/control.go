@@ -13,10 +13,8 @@ func (s *Scheduler) Jobs() []JobStatus {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var list []JobStatus
-	for _, e := range s.planner.entries() {
-		if e.present() {
-			list = append(list, e.status())
-		}
+	for _, job := range s.planner.stubs(isPresent) {
+		list = append(list, job.status())
 	}
 	return list
 }
@@ -112,7 +110,7 @@ func (s *Scheduler) commandEach(ctx context.Context, names []string, f func(*pla
 			}
 		}
 		for _, name := range names {
-			f(p, p.jobs[name])
+			f(p, p.lookup(name))
 		}
 		return nil
 	})

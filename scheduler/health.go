@@ -21,9 +21,9 @@ func (s *Scheduler) Load() Load {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	load := Load{Running: len(s.planner.running)}
-	for _, e := range s.planner.jobs {
-		for _, w := range e.state.Waiting {
-			if e.present() {
+	for _, job := range s.planner.jobs {
+		if e := job.whole; e != nil && e.present() {
+			for _, w := range e.state.Waiting {
 				load.Waiting += w.Count
 			}
 		}

@@ -24,6 +24,7 @@ const (
 
 var (
 	errTimeout   = fmt.Errorf("the job's timeout passed: %w", context.DeadlineExceeded)
+	errGoexit    = errors.New("the job ended its goroutine")
 	errAbandoned = errors.New("the scheduler stopped without waiting for the run")
 )
 
@@ -41,7 +42,7 @@ func (s *Scheduler) loop() {
 		s.beat()
 		s.mu.Lock()
 		p := s.planner
-		p.advance(s.planningTime())
+		p.advance(s.PlanningTime())
 		plan, waiting := p.plan(), s.commits
 		s.commits = nil
 		for _, c := range p.running {
@@ -72,7 +73,7 @@ func (s *Scheduler) loop() {
 			sleep = logDelay
 		}
 		if !wakeAt.IsZero() {
-			sleep = min(sleep, wakeAt.Sub(s.planningTime()))
+			sleep = min(sleep, wakeAt.Sub(s.PlanningTime()))
 		}
 		timer.Reset(sleep)
 		select {
@@ -143,7 +144,7 @@ func (s *Scheduler) act(plan plan) {
 		if c.canceled != "" {
 			cancel(context.Canceled)
 		}
-		go s.execute(ctx, c)
+		s.assign(task{ctx, c})
 	}
 	for _, c := range plan.cancels {
 		if cancel := s.cancels[c]; cancel != nil {
@@ -183,10 +184,10 @@ func (s *Scheduler) announce(records []journal.Record) bool {
 	}
 }
 
-// execute is one worker for one run. The planner bounds how many there are.
-func (s *Scheduler) execute(ctx context.Context, c *claim) {
-	started, stopwatch := s.planningTime(), time.Now()
-	result := Result{Err: errors.New("the job ended its goroutine")} // unless it returns or panics
+// execute does one run, on the goroutine of w.
+func (s *Scheduler) execute(ctx context.Context, c *claim, w worker) {
+	started, stopwatch := s.PlanningTime(), time.Now()
+	result := Result{Err: errGoexit} // unless it returns or panics
 	defer func() {
 		if value := recover(); value != nil {
 			result = Result{Err: fmt.Errorf("panic: %v\n%s", value, debug.Stack())}
@@ -201,7 +202,10 @@ func (s *Scheduler) execute(ctx context.Context, c *claim) {
 			cancel(nil)
 			delete(s.cancels, c)
 		}
-		s.planner.end(c, result, span{started, s.planningTime(), took})
+		s.planner.end(c, result, span{started, s.PlanningTime(), took})
+		if result.Err != errGoexit { //nolint:errorlint // a job cannot return this very value
+			s.rest(w)
+		}
 		signal(s.ended)
 		s.poke()
 	}()

@@ -34,7 +34,7 @@ func (s *Scheduler) Notices() []journal.Record {
 func (s *Scheduler) Delivered(notice journal.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.planner.jobs[notice.Job]; e != nil && len(e.state.Notices) > 0 && e.state.Notices[0].Run == notice.Run {
+	if e := s.planner.lookup(notice.Job); e != nil && len(e.state.Notices) > 0 && e.state.Notices[0].Run == notice.Run {
 		s.planner.setNotices(e, e.state.Notices[1:])
 		s.poke()
 	}

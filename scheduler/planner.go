@@ -23,10 +23,10 @@ type planner struct {
 	started  bool      // see begin
 	stopping bool      // nothing new starts
 
-	jobs      map[string]*entry
+	jobs      map[string]*stub
 	followers map[string][]*entry   // by the name in their After
 	seats     map[link]int          // where each is among the followers
-	timers    quadheap.Heap[*entry] // by when time alone next changes the job
+	timers    quadheap.Heap[*stub]  // by when time alone next changes the job
 	ready     quadheap.Heap[*entry] // jobs that could start, by due time
 	locks     map[string]*lock
 	running   map[int64]*claim
@@ -41,6 +41,7 @@ type planner struct {
 
 	out       plan
 	changed   []*entry
+	unpacked  []*entry
 	forgotten map[string]int64 // since the last plan, each with the last run id by then
 }
 
@@ -56,9 +57,9 @@ type plan struct {
 
 // entry is a job as the planner knows it. Whoever changes one calls refresh.
 type entry struct {
+	*stub
 	job   *Job // nil if only the journal knows of it
 	state journal.JobState
-	order uint64        // breaks ties: the job that was added first goes first
 	delay time.Duration // its jitter
 	next  time.Time     // the first slot after the cursor
 
@@ -67,7 +68,6 @@ type entry struct {
 	lost    []journal.Record // found at start-up, and not yet weighed against its policy
 	changed bool
 
-	timer  quadheap.Node[*entry]
 	turn   quadheap.Node[*entry] // in planner.ready, or parked at a lock
 	parked *lock
 	wants  string    // the lock that it joined the queue with
@@ -85,7 +85,7 @@ func (e *entry) active() bool { return e.present() && !e.job.Disabled && !e.stat
 func newPlanner(from journal.Snapshot, limits Limits, linger time.Duration, now time.Time) *planner {
 	p := &planner{
 		limits: limits, linger: linger, now: now, looked: now, latest: now, lastRun: from.LastRun,
-		jobs: map[string]*entry{}, followers: map[string][]*entry{}, seats: map[link]int{},
+		jobs: map[string]*stub{}, followers: map[string][]*entry{}, seats: map[link]int{},
 		locks: map[string]*lock{}, running: map[int64]*claim{}, forgotten: map[string]int64{},
 		waits: map[*wait]bool{}, noticed: map[*entry]bool{},
 	}
@@ -103,12 +103,12 @@ func newPlanner(from journal.Snapshot, limits Limits, linger time.Duration, now 
 }
 
 func (p *planner) entry(name string) *entry {
-	e := p.jobs[name]
+	e := p.lookup(name)
 	if e == nil {
 		p.added++
-		e = &entry{order: p.added, state: journal.JobState{Job: name, Keep: DefaultKeep}}
-		e.timer.Value, e.turn.Value = e, e
-		p.jobs[name] = e
+		e = &entry{stub: &stub{name: name, order: p.added}, state: journal.JobState{Job: name, Keep: DefaultKeep}}
+		e.timer.Value, e.turn.Value, e.whole = e.stub, e, e
+		p.jobs[name] = e.stub
 	}
 	return e
 }
@@ -176,28 +176,31 @@ func (p *planner) remove(e *entry) {
 
 // sync makes jobs the whole set.
 func (p *planner) sync(jobs []*Job) {
-	names := make(map[string]bool, len(jobs))
-	for _, job := range jobs {
-		names[job.Name] = true
-	}
-	for _, e := range p.entries() {
-		if e.present() && !names[e.state.Job] {
-			p.remove(e)
-		}
-	}
+	p.removeAll(p.others(namesOf(jobs)))
 	for _, job := range jobs {
 		p.set(job)
 	}
 }
 
-// entries lists the jobs in a fixed order, as the map does not.
-func (p *planner) entries() []*entry {
-	list := make([]*entry, 0, len(p.jobs))
-	for _, e := range p.jobs {
-		list = append(list, e)
+func namesOf(jobs []*Job) map[string]bool {
+	names := make(map[string]bool, len(jobs))
+	for _, job := range jobs {
+		names[job.Name] = true
 	}
-	slices.SortFunc(list, func(a, b *entry) int { return cmp.Compare(a.order, b.order) })
-	return list
+	return names
+}
+
+// others lists the jobs that are not among names.
+func (p *planner) others(names map[string]bool) []*stub {
+	return p.stubs(func(s *stub) bool { return !names[s.name] && isPresent(s) })
+}
+
+func (p *planner) removeAll(jobs []*stub) {
+	for _, s := range jobs {
+		if isPresent(s) {
+			p.remove(p.unpack(s))
+		}
+	}
 }
 
 // refresh puts a job that changed in its places: among the timers, in the
@@ -246,19 +249,23 @@ func (p *planner) plan() plan {
 			p.out.batch.Jobs = append(p.out.batch.Jobs, state)
 		}
 	}
+	for _, e := range p.changed {
+		p.pack(e)
+	}
+	for _, e := range p.unpacked {
+		p.pack(e)
+	}
 	out := p.out
 	out.batch.LastRun = p.lastRun
-	p.out, p.changed = plan{}, nil
+	p.out, p.changed, p.unpacked = plan{}, nil, nil
 	return out
 }
 
 // begin ends the start-up: from here on, a job that is not set has been removed.
 func (p *planner) begin() {
 	p.started = true
-	for _, e := range p.entries() {
-		if !e.present() {
-			p.remove(e)
-		}
+	for _, s := range p.stubs(func(s *stub) bool { return !isPresent(s) }) {
+		p.remove(s.whole)
 	}
 }
 
@@ -286,8 +293,8 @@ func (p *planner) omitForgotten() {
 // stop ends the taking and starting of slots. What waits is kept for a restart.
 func (p *planner) stop() {
 	p.stopping = true
-	for _, e := range p.entries() {
-		p.closeRow(e)
+	for _, s := range p.stubs(isWhole) {
+		p.closeRow(s.whole)
 	}
 }
 

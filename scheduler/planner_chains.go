@@ -55,7 +55,7 @@ func (p *planner) checkChain(job *Job) error {
 		if name == job.Name {
 			return job.After, true
 		}
-		if e := p.jobs[name]; followed && e != nil && e.present() {
+		if e := p.lookup(name); followed && e != nil && e.present() {
 			return e.job.After, true
 		}
 		return nil, true
@@ -99,7 +99,7 @@ func (p *planner) chain(e *entry) bool {
 func (p *planner) chainDue(e *entry) (due time.Time) {
 	for range e.job.After {
 		e.awaits %= len(e.job.After)
-		parent := p.jobs[e.job.After[e.awaits]]
+		parent := p.lookup(e.job.After[e.awaits])
 		if parent == nil || !parent.present() || parent.state.EndSeq < e.state.StartSeq || parent.state.LastStatus != journal.OK ||
 			len(parent.running) > 0 || len(parent.state.Waiting) > 0 {
 			return time.Time{}

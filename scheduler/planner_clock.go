@@ -44,11 +44,11 @@ func (p *planner) advance(now time.Time) {
 	p.latest = later(p.latest, now)
 	p.endDueWaits()
 	for micros := now.UnixMicro(); !p.stopping && p.timers.Len() > 0; {
-		e, key := p.timers.Top()
+		s, key := p.timers.Top()
 		if key.At > micros {
 			break
 		}
-		if e.present() {
+		if e := p.unpack(s); e.present() {
 			p.attend(e, away)
 		} else {
 			p.forget(e)

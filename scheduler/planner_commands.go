@@ -79,8 +79,8 @@ func (p *planner) cancelRun(id int64) bool {
 		return true
 	}
 	promised := func(w journal.Waiting) bool { return id != 0 && w.Run == id }
-	for _, e := range p.jobs {
-		if slices.ContainsFunc(e.state.Waiting, promised) {
+	for _, s := range p.jobs {
+		if e := s.whole; e != nil && slices.ContainsFunc(e.state.Waiting, promised) {
 			p.drop(e, journal.Canceled, whyCanceled, promised)
 			p.refresh(e)
 			return true

@@ -8,8 +8,9 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Executor does a job's work. Execute is called on a goroutine of its own, and
-// should return soon after ctx ends. A panic fails that run alone.
+// Executor does a job's work. Execute is called on a goroutine that it has to itself
+// until it returns, and should return soon after ctx ends.
+// A panic fails that run alone.
 type Executor interface {
 	Execute(ctx context.Context, run *Run) Result
 }

@@ -27,7 +27,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -69,6 +68,8 @@ type Scheduler struct {
 	done    chan struct{}         // closed once the loop and the listeners have ended
 	stopped chan struct{}         // closed by Stop
 	start   sync.Once
+	syncing chan struct{} // full during a Sync
+	rules   ruleCache
 
 	born  time.Time
 	pulse atomic.Int64 // how long after that the loop last showed life
@@ -86,6 +87,7 @@ type Scheduler struct {
 	mu      sync.Mutex
 	planner *planner
 	cancels map[*claim]context.CancelCauseFunc // of the runs that have started
+	spare   []worker                           // at rest
 	commits []chan error                       // callers that wait for the next commit
 	failing error                              // why the journal refuses the current batch
 }
@@ -97,7 +99,7 @@ func New(o Options) (*Scheduler, error) {
 	}
 	remember := linger
 	if o.Journal == nil {
-		o.Journal, remember = journal.NewMemory(), 0
+		o.Journal, remember = journal.NewVolatile(), 0
 	}
 	if o.Logger == nil {
 		o.Logger = slog.Default()
@@ -112,7 +114,8 @@ func New(o Options) (*Scheduler, error) {
 	s := &Scheduler{
 		options: o, poked: make(chan struct{}, 1), heard: make(chan []journal.Record, listenerBacklog),
 		done: make(chan struct{}), cancels: map[*claim]context.CancelCauseFunc{},
-		born: time.Now(), stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
+		syncing: make(chan struct{}, 1),
+		born:    time.Now(), stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
 	}
 	s.writing, s.stopWriting = context.WithCancel(context.Background())
 	s.planner = newPlanner(snapshot, o.Limits, remember, s.Now())
@@ -138,6 +141,7 @@ func (s *Scheduler) Drain() {
 	if !s.planner.stopping {
 		close(s.stopped)
 		s.planner.stop()
+		s.dismiss()
 		s.poke()
 	}
 }
@@ -175,7 +179,7 @@ func (s *Scheduler) abandon() bool {
 	defer s.mu.Unlock()
 	defer s.poke()
 	busy := len(s.planner.running) > 0
-	s.planner.glance(s.planningTime())
+	s.planner.glance(s.PlanningTime())
 	s.planner.abandon()
 	for _, cancel := range s.cancels {
 		cancel(errAbandoned)
@@ -186,7 +190,7 @@ func (s *Scheduler) abandon() bool {
 
 // AddFunc adds a job with default settings and a schedule in the local zone.
 func (s *Scheduler) AddFunc(name, schedule string, f func(ctx context.Context) error) error {
-	rule, err := calendar.Parse(schedule, time.Local)
+	rule, err := s.rules.parse(schedule)
 	if err != nil {
 		return fmt.Errorf("job %q: %w", name, err)
 	}
@@ -218,22 +222,6 @@ func (s *Scheduler) Remove(name string) error {
 			p.remove(e)
 		}
 		return err
-	})
-}
-
-// Sync replaces all jobs and the limits in one step, or changes nothing.
-func (s *Scheduler) Sync(jobs []Job, limits Limits) error {
-	if err := limits.check(); err != nil {
-		return err
-	}
-	checked, err := checkJobs(jobs)
-	if err != nil {
-		return err
-	}
-	return s.change(func(p *planner) error {
-		p.limits = limits
-		p.sync(checked)
-		return nil
 	})
 }
 
@@ -270,9 +258,9 @@ func (s *Scheduler) change(f func(p *planner) error) error {
 		return ErrStopped
 	}
 	if s.failing == nil {
-		s.planner.advance(s.planningTime())
+		s.planner.advance(s.PlanningTime())
 	} else {
-		s.planner.glance(s.planningTime())
+		s.planner.glance(s.PlanningTime())
 	}
 	defer s.poke()
 	return f(s.planner)
@@ -289,7 +277,7 @@ func signal(c chan<- struct{}) {
 }
 
 func (p *planner) find(name string) (*entry, error) {
-	if e := p.jobs[name]; e != nil && e.present() {
+	if e := p.lookup(name); e != nil && e.present() {
 		return e, nil
 	}
 	return nil, fmt.Errorf("job %q: %w", name, ErrNotFound)

@@ -79,7 +79,7 @@ func RenameChanges(ctx context.Context, r journal.ValueReader, from, to string) 
 }
 
 func (p *planner) version(job string) int64 {
-	if e := p.jobs[job]; e != nil {
+	if e := p.lookup(job); e != nil {
 		return e.state.Version
 	}
 	return 0
@@ -87,7 +87,7 @@ func (p *planner) version(job string) int64 {
 
 func (p *planner) changeValues(c journal.Change) {
 	p.out.batch.Changes = append(p.out.batch.Changes, c)
-	if e := p.jobs[c.Job]; e != nil {
+	if e := p.lookup(c.Job); e != nil {
 		e.state.Version++
 		p.touch(e)
 	}

@@ -11,15 +11,16 @@ import (
 
 // Memory is a journal that ends with the process.
 type Memory struct {
-	mu      sync.RWMutex
-	lastRun int64
-	jobs    map[string]*memoryJob
-	runs    map[int64]*memoryRun
-	values  map[string]Values
+	mu       sync.RWMutex
+	volatile bool
+	lastRun  int64
+	jobs     map[string]*memoryJob
+	runs     map[int64]*memoryRun
+	values   map[string]Values
 }
 
 type memoryJob struct {
-	state JobState
+	state *JobState      // nil in a volatile journal
 	ids   [kinds][]int64 // ascending
 }
 
@@ -51,13 +52,21 @@ func NewMemory() *Memory {
 	return &Memory{jobs: map[string]*memoryJob{}, runs: map[int64]*memoryRun{}, values: map[string]Values{}}
 }
 
+// NewVolatile returns an empty journal for one scheduler alone. It saves the room
+// for the jobs' states, so no other scheduler can carry on from it.
+func NewVolatile() *Memory {
+	m := NewMemory()
+	m.volatile = true
+	return m
+}
+
 // Load implements [Journal].
 func (m *Memory) Load(context.Context) (Snapshot, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	s := Snapshot{LastRun: m.lastRun}
-	for _, job := range m.jobs {
-		state := job.state
+	for name, job := range m.jobs {
+		state := *cmp.Or(job.state, &JobState{Job: name})
 		state.Waiting, state.Notices = slices.Clone(state.Waiting), slices.Clone(state.Notices)
 		s.Jobs = append(s.Jobs, state)
 		for _, id := range job.ids[kindRunning] {
@@ -81,9 +90,11 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 		delete(m.jobs, name)
 	}
 	m.lastRun = max(m.lastRun, b.LastRun)
-	for _, state := range b.Jobs {
-		state.Waiting, state.Notices = slices.Clone(state.Waiting), slices.Clone(state.Notices)
-		m.job(state.Job).state = state
+	if !m.volatile {
+		for _, state := range b.Jobs {
+			state.Waiting, state.Notices = slices.Clone(state.Waiting), slices.Clone(state.Notices)
+			m.job(state.Job).state = &state
+		}
 	}
 	for _, record := range b.Records {
 		m.put(record)
@@ -96,9 +107,11 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 	for _, change := range b.Changes {
 		m.change(change)
 	}
-	for _, state := range b.Jobs {
-		m.trim(m.jobs[state.Job], kindOK, state.Keep)
-		m.trim(m.jobs[state.Job], kindOther, state.Keep)
+	for i := range b.Jobs {
+		if job := m.jobs[b.Jobs[i].Job]; job != nil {
+			m.trim(job, kindOK, b.Jobs[i].Keep)
+			m.trim(job, kindOther, b.Jobs[i].Keep)
+		}
 	}
 	return nil
 }
@@ -106,7 +119,7 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 func (m *Memory) job(name string) *memoryJob {
 	job := m.jobs[name]
 	if job == nil {
-		job = &memoryJob{state: JobState{Job: name}}
+		job = &memoryJob{}
 		m.jobs[name] = job
 	}
 	return job
@@ -164,6 +177,8 @@ func (m *Memory) candidates(q Query) iter.Seq[int64] {
 				}
 			}
 		}
+	case job == nil && q.Job != "":
+		return slices.Values([]int64{})
 	case job != nil:
 		return slices.Values(slices.Concat(job.ids[:]...))
 	}

@@ -1,0 +1,141 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+	"unique"
+
+	"github.com/wasched/wasched/scheduler/calendar"
+	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/scheduler/quadheap"
+)
+
+// This file keeps idle jobs small. Most jobs do nothing but wait for a distant
+// slot, and of those only a stub is left. No policy knows of this: whoever asks
+// for a job's entry gets one, and the next plan packs it away again.
+
+// packAfter is how distant a slot must be for packing to be worth its time.
+const packAfter = time.Minute
+
+// stub is the part of a job that is always there. It fills a size class of 96 bytes.
+type stub struct {
+	name  string
+	order uint64 // breaks ties: the job that was added first goes first
+	timer quadheap.Node[*stub]
+	whole *entry // nil while the job is packed
+
+	// While it is packed:
+	settings unique.Handle[settings]
+	executor Executor
+	cursor   int64 // in Unix nanoseconds
+	startSeq int64
+	past     *past // nil if it has never run
+}
+
+// settings is what many jobs have in common, and so share.
+type settings struct {
+	rule    *calendar.Rule
+	key     string
+	timeout time.Duration
+	memory  int64
+	policy  Policy
+}
+
+type past struct {
+	status          journal.Status
+	due, ended      time.Time
+	endSeq, version int64
+}
+
+// idle reports whether a stub can hold all that there is to know of the job.
+func (p *planner) idle(e *entry) bool {
+	s := &e.state
+	return (e.next.IsZero() || e.next.Unix()-p.now.Unix() > int64(packAfter/time.Second)) &&
+		e.active() && len(e.running)+len(s.Waiting)+len(s.Notices) == 0 && e.row == nil &&
+		s.Wake.IsZero() && s.Alarm == "" && len(e.job.After)+len(p.followers[e.name]) == 0 &&
+		time.Unix(0, s.Cursor.UnixNano()).Equal(s.Cursor)
+}
+
+// pack lets go of an entry whose state has been handed to the journal, if it is idle.
+func (p *planner) pack(e *entry) {
+	if e.whole != e || !p.idle(e) {
+		return
+	}
+	job, s := e.job, &e.state
+	e.settings = unique.Make(settings{job.Rule, s.Rule, job.Timeout, job.Memory, job.Policy})
+	e.executor, e.cursor, e.startSeq = job.Executor, s.Cursor.UnixNano(), s.StartSeq
+	if s.EndSeq != 0 || s.Version != 0 || s.LastStatus != "" {
+		e.past = &past{s.LastStatus, s.LastDue, s.LastEnded, s.EndSeq, s.Version}
+	}
+	e.whole = nil
+}
+
+// unpack returns the job's entry, which is good until the next plan.
+func (p *planner) unpack(s *stub) *entry {
+	if s.whole == nil {
+		e := &entry{}
+		s.restore(e, &Job{})
+		e.turn.Value = e
+		*s = stub{name: s.name, order: s.order, timer: s.timer, whole: e}
+		p.unpacked = append(p.unpacked, e)
+	}
+	return s.whole
+}
+
+// restore fills e and job from a packed stub.
+func (s *stub) restore(e *entry, job *Job) {
+	set := s.settings.Value()
+	*job = Job{Name: s.name, Rule: set.rule, Executor: s.executor, Timeout: set.timeout, Memory: set.memory, Policy: set.policy}
+	*e = entry{stub: s, job: job, delay: job.Delay(), state: journal.JobState{
+		Job: s.name, Rule: set.key, Cursor: time.Unix(0, s.cursor), Keep: cmp.Or(job.Keep, DefaultKeep), StartSeq: s.startSeq,
+	}}
+	if state, last := &e.state, s.past; last != nil {
+		state.LastStatus, state.LastDue, state.LastEnded, state.EndSeq, state.Version = last.status, last.due, last.ended, last.endSeq, last.version
+	}
+	if job.Rule != nil {
+		e.next = job.Rule.Next(e.state.Cursor)
+	}
+}
+
+// lookup returns the entry of that name, or nil.
+func (p *planner) lookup(name string) *entry {
+	if s := p.jobs[name]; s != nil {
+		return p.unpack(s)
+	}
+	return nil
+}
+
+// entries unpacks all jobs, and lists them in a fixed order.
+func (p *planner) entries() []*entry {
+	list := make([]*entry, 0, len(p.jobs))
+	for _, s := range p.stubs(func(*stub) bool { return true }) {
+		list = append(list, p.unpack(s))
+	}
+	return list
+}
+
+// stubs lists the jobs that match in a fixed order, as the map does not.
+func (p *planner) stubs(match func(*stub) bool) (list []*stub) {
+	for _, s := range p.jobs {
+		if match(s) {
+			list = append(list, s)
+		}
+	}
+	slices.SortFunc(list, func(a, b *stub) int { return cmp.Compare(a.order, b.order) })
+	return list
+}
+
+func isWhole(s *stub) bool { return s.whole != nil }
+
+func isPresent(s *stub) bool { return s.whole == nil || s.whole.present() }
+
+// status unpacks nothing, since all jobs may be asked at once.
+func (s *stub) status() JobStatus {
+	if s.whole != nil {
+		return s.whole.status()
+	}
+	var e entry
+	s.restore(&e, &Job{})
+	return e.status()
+}
