@@ -22,9 +22,9 @@ func (s *Scheduler) Now() time.Time {
 // Shift returns how far the clock has been moved.
 func (s *Scheduler) Shift() time.Duration { return time.Duration(s.shift.Load()) }
 
-// planningTime is Now, except that it stands still between the steps of
+// PlanningTime is Now, except that it stands still between the steps of
 // AdvanceClock, so that what happens there does not depend on the machine's speed.
-func (s *Scheduler) planningTime() time.Time {
+func (s *Scheduler) PlanningTime() time.Time {
 	if held := s.held.Load(); held != nil {
 		return *held
 	}
