@@ -22,6 +22,7 @@ func (e *encoder) record(r *journal.Record) {
 	e.text(r.Error)
 	e.int(r.Count)
 	e.time(r.LastDue)
+	e.text(r.Node)
 }
 
 func (d *decoder) record(run int64) journal.Record {
@@ -39,6 +40,7 @@ func (d *decoder) record(run int64) journal.Record {
 		Error:      d.text(),
 		Count:      d.int(),
 		LastDue:    d.time(),
+		Node:       d.text(),
 	}
 }
 

@@ -29,7 +29,7 @@
 //	list    for each run, ascending: int id minus the id before, bytes value
 //	entry   bytes record, int 1 if logs has rows for the run or else 0, pieces
 //	record  text Status Job, time Due Started, int Duration ExitCode Attempt,
-//	        text Cause, int PeakMemory, text Error, int Count, time LastDue
+//	        text Cause, int PeakMemory, text Error, int Count, time LastDue, text Node
 //	piece   int Skip, int count, and for each line:
 //	        time Time, text Stream, int Level, text Text
 //	state   int Keep, text Rule, time Cursor, int Paused, time Wake Left,

@@ -32,7 +32,7 @@ func fixtureBatches() []journal.Batch {
 	record := func(run int64, job string, status journal.Status) journal.Record {
 		return journal.Record{
 			Run: run, Job: job, Due: at(2), Started: at(3), Duration: 1500 * time.Millisecond, Status: status, ExitCode: 3,
-			Attempt: 2, Cause: journal.Manual, PeakMemory: 1 << 20, Error: "it broke", Count: 4, LastDue: at(4),
+			Attempt: 2, Cause: journal.Manual, PeakMemory: 1 << 20, Error: "it broke", Count: 4, LastDue: at(4), Node: "alpha",
 		}
 	}
 	backup := journal.JobState{

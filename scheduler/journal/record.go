@@ -60,6 +60,7 @@ type Record struct {
 	Error      string
 	Count      int64     // the slots in a row; 0 for a run
 	LastDue    time.Time // the last slot in a row
+	Node       string    // where it ran, in a cluster
 }
 
 type recordJSON struct {
@@ -76,6 +77,7 @@ type recordJSON struct {
 	Error      string    `json:"error"`
 	Count      int64     `json:"count,omitzero"`
 	LastDue    time.Time `json:"last_due,omitzero"`
+	Node       string    `json:"node,omitzero"`
 }
 
 // Milliseconds returns the duration as JSON gives it, to the microsecond.
@@ -85,7 +87,7 @@ func (r Record) Milliseconds() float64 { return float64(r.Duration.Microseconds(
 func (r Record) MarshalJSON() ([]byte, error) {
 	return json.Marshal(recordJSON{
 		r.Run, r.Job, r.Due.UTC(), r.Started.UTC(), r.Milliseconds(), r.Status, r.ExitCode,
-		r.Attempt, r.Cause, r.PeakMemory, r.Error, r.Count, r.LastDue.UTC(),
+		r.Attempt, r.Cause, r.PeakMemory, r.Error, r.Count, r.LastDue.UTC(), r.Node,
 	})
 }
 
@@ -95,7 +97,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	err := json.Unmarshal(data, &j)
 	*r = Record{
 		j.Run, j.Job, j.Due, j.Started, time.Duration(j.DurationMS*1000+0.5) * time.Microsecond, j.Status, j.ExitCode,
-		j.Attempt, j.Cause, j.PeakMemory, j.Error, j.Count, j.LastDue,
+		j.Attempt, j.Cause, j.PeakMemory, j.Error, j.Count, j.LastDue, j.Node,
 	}
 	return err
 }

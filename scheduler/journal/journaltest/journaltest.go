@@ -68,7 +68,7 @@ func keepsEveryField(s subject) {
 		}},
 		Records: []journal.Record{{
 			Run: run, Job: job, Due: first, Started: at(6), Duration: time.Hour + 1, Status: journal.Failed, ExitCode: -1,
-			Attempt: 3, Cause: journal.Wake, PeakMemory: 1 << 33, Error: string(everyByte), Count: 1 << 43, LastDue: last,
+			Attempt: 3, Cause: journal.Wake, PeakMemory: 1 << 33, Error: string(everyByte), Count: 1 << 43, LastDue: last, Node: "nœud-1",
 		}},
 		Logs: []journal.Output{{Run: run, Lines: []journal.Line{
 			{Time: last, Stream: "stderr", Level: slog.LevelDebug, Text: string(everyByte)},
