@@ -1,0 +1,116 @@
+package postgres
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivermigrate"
+)
+
+// The version of a schema counts the files that have been applied to it.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// Reasons why a schema cannot be used. Test for them with [errors.Is].
+var (
+	ErrNoSchema = errors.New("the database has no cluster yet")
+	ErrOlder    = errors.New("the database was set up by an older wasched")
+	ErrNewer    = errors.New("the database was set up by a newer wasched")
+)
+
+const undefinedTable = "42P01"
+
+// Check returns nil if the schema is there and of this version, or else says what to do.
+func (db *DB) Check(ctx context.Context) error {
+	_, _, err := db.pending(ctx)
+	return err
+}
+
+// pending returns the version of the schema and the files that it lacks, with the verdict of Check.
+func (db *DB) pending(ctx context.Context) (version int, files []string, err error) {
+	if files, err = fs.Glob(migrations, "migrations/*.sql"); err != nil {
+		return 0, nil, err
+	}
+	err = db.Pool.QueryRow(ctx, `SELECT coalesce(max(version), 0) FROM migrations`).Scan(&version)
+	if e, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || e.Code != undefinedTable) {
+		return 0, nil, fmt.Errorf("cannot read the version of the database: %w", err)
+	}
+	switch {
+	case version == 0:
+		return 0, files, fmt.Errorf(`%w; start one with "wasched run --database URL", or check the URL and its user's rights`, ErrNoSchema)
+	case version < len(files):
+		return version, files[version:], fmt.Errorf("%w (version %d, not %d); start a node of this one to bring it up to date", ErrOlder, version, len(files))
+	case version > len(files):
+		return version, nil, fmt.Errorf("%w (version %d, not %d); upgrade this one", ErrNewer, version, len(files))
+	}
+	return version, nil, nil
+}
+
+// Migrate creates the schema or brings it up to date. Nodes that call it at once take turns.
+func (db *DB) Migrate(ctx context.Context) error {
+	err := db.migrate(ctx)
+	if err != nil && !errors.Is(err, ErrNewer) {
+		return fmt.Errorf("cannot set up the schema %s: %w", Schema, err)
+	}
+	return err
+}
+
+func (db *DB) migrate(ctx context.Context) error {
+	conn, err := db.Connect(ctx, "wasched schema")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(ctx) }() // which frees the lock
+	// A turn may be long, and this connection idles while River's migrations use the pool.
+	if _, err := conn.Exec(ctx, `SET statement_timeout = 0; SET idle_session_timeout = '60s'`); err != nil {
+		return err
+	}
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1, $2)`, LockClass, LockMigrate); err != nil {
+		return err
+	}
+	version, files, err := db.pending(ctx)
+	if errors.Is(err, ErrNoSchema) {
+		// IF NOT EXISTS would ask for the right to create a schema, even with one made for us.
+		_, err = conn.Exec(ctx, `DO $$ BEGIN IF to_regnamespace('`+Schema+`') IS NULL THEN CREATE SCHEMA `+Schema+`; END IF; END $$;
+			CREATE TABLE IF NOT EXISTS migrations (version integer PRIMARY KEY, applied timestamptz NOT NULL DEFAULT now())`)
+	}
+	if err != nil && !errors.Is(err, ErrOlder) {
+		return err
+	}
+	// River's come first, so that ours may refer to its tables.
+	river, err := rivermigrate.New(riverpgxv5.New(db.Pool), &rivermigrate.Config{Schema: Schema, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	if _, err := river.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	for i, file := range files {
+		if err := applyFile(ctx, conn, file, version+i+1); err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	return nil
+}
+
+func applyFile(ctx context.Context, conn *pgx.Conn, file string, version int) error {
+	script, err := migrations.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, string(script)); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `INSERT INTO migrations (version) VALUES ($1)`, version)
+		return err
+	})
+}
