@@ -38,14 +38,26 @@ type Writer struct {
 
 var _ journal.Journal = (*Writer)(nil)
 
+// A session that falls silent halfway through a pipeline, or stops reading a result,
+// counts as active, and the server's idle timeouts never end it. This ends one
+// that holds the lock, once it has stalled for as long as ours may idle.
+const evictStalled = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+	WHERE datname = current_database() AND usename = current_user
+		AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+		AND now() - state_change > nullif(current_setting('idle_session_timeout'), '0')::interval
+		AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = $1 AND objid = $2 AND objsubid = 2 AND granted)`
+
 // Lead tries to take the leader's lock on conn, and returns nil, nil if another has
-// it. A Writer owns conn; the caller keeps it from idling out, through [Writer.Use].
+// it; a holder that has stalled is ended, so that a later try succeeds. A Writer
+// owns conn, and the caller keeps it from idling out, through [Writer.Use].
 // After an error conn is closed, for it might hold the lock.
 func (db *DB) Lead(ctx context.Context, conn *pgx.Conn) (*Writer, error) {
 	var locked bool
 	err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2)`, LockClass, LockLeader).Scan(&locked)
 	if err == nil && !locked {
-		return nil, nil
+		if _, err = conn.Exec(ctx, evictStalled, LockClass, LockLeader); err == nil {
+			return nil, nil
+		}
 	}
 	w := &Writer{db: db, socket: conn.PgConn().Conn(), deposed: make(chan struct{}), conn: conn}
 	if err == nil {
