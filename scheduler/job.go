@@ -38,6 +38,8 @@ type Policy struct {
 	Overlap Overlap
 	// Lock makes jobs with the same one take turns, in due order. Default: none.
 	Lock string
+	// Queue names the workers that may run the job, once there are [Scheduler.SetQueues].
+	Queue string
 	// CatchUp applies to slots that passed while the process was down or
 	// suspended. Default: [CatchUpOnce].
 	CatchUp CatchUp

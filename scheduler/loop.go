@@ -51,7 +51,7 @@ func (s *Scheduler) loop() {
 		wakeAt, busy, last := p.wakeAt(), len(p.running) > 0, p.stopping && len(p.running) == 0
 		s.mu.Unlock()
 
-		if !s.commit(plan.batch, waiting) {
+		if !s.commit(&plan, waiting) {
 			return
 		}
 		s.act(plan)
@@ -86,11 +86,11 @@ func (s *Scheduler) loop() {
 // commit offers a batch to the journal until it is taken, and tells those who
 // wait how the first attempt went. It gives up, and returns false, only if the
 // scheduler is stopping and has no run left to wait for.
-func (s *Scheduler) commit(batch journal.Batch, waiting []chan error) bool {
+func (s *Scheduler) commit(plan *plan, waiting []chan error) bool {
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, longestRetry) {
 		var err error
-		if !batch.Empty() {
-			err = s.options.Journal.Commit(s.writing, batch)
+		if !plan.batch.Empty() {
+			err = s.write(plan)
 		}
 		if err != nil {
 			err = fmt.Errorf("cannot write to the journal: %w", err)
@@ -194,7 +194,7 @@ func (s *Scheduler) execute(ctx context.Context, c *claim, w worker) {
 		}
 		took := time.Since(stopwatch)
 		if result.Status == journal.Missed {
-			started, took = time.Time{}, 0
+			took = 0
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -210,8 +210,8 @@ func (s *Scheduler) execute(ctx context.Context, c *claim, w worker) {
 		s.poke()
 	}()
 
-	// A failing journal may have held the claim back for long.
-	if !c.deadline.IsZero() && started.After(c.deadline) && started.Sub(c.started) > gapLimit {
+	// A failing journal may have held the claim back for long. A remote run is on its way by now.
+	if s.options.Remote == nil && !c.deadline.IsZero() && started.After(c.deadline) && started.Sub(c.started) > gapLimit {
 		result = Result{Status: journal.Missed, Err: errors.New(whyLate)}
 		return
 	}

@@ -21,6 +21,7 @@ type planner struct {
 	looked   time.Time // the now of the last advance
 	latest   time.Time // the highest now since cursors were last checked against it
 	started  bool      // see begin
+	takeover bool      // it has not just been started
 	stopping bool      // nothing new starts
 
 	jobs      map[string]*stub
@@ -29,6 +30,8 @@ type planner struct {
 	timers    quadheap.Heap[*stub]  // by when time alone next changes the job
 	ready     quadheap.Heap[*entry] // jobs that could start, by due time
 	locks     map[string]*lock
+	queues    map[string]*queue
+	sizes     map[string]int // of the queues; nil if they mean nothing
 	running   map[int64]*claim
 	noticed   map[*entry]bool // the jobs with notices
 	memory    int64           // the sum of the budgets of what runs
@@ -87,7 +90,7 @@ func newPlanner(from journal.Snapshot, limits Limits, linger time.Duration, now 
 		limits: limits, linger: linger, now: now, looked: now, latest: now, lastRun: from.LastRun,
 		jobs: map[string]*stub{}, followers: map[string][]*entry{}, seats: map[link]int{},
 		locks: map[string]*lock{}, running: map[int64]*claim{}, forgotten: map[string]int64{},
-		waits: map[*wait]bool{}, noticed: map[*entry]bool{},
+		waits: map[*wait]bool{}, noticed: map[*entry]bool{}, queues: map[string]*queue{},
 	}
 	for _, state := range from.Jobs {
 		p.entry(state.Job).state = state
@@ -146,7 +149,7 @@ func (p *planner) set(job *Job) {
 	}
 	e.state.Waiting = slices.DeleteFunc(e.state.Waiting, func(w journal.Waiting) bool { return w.Attempt > job.Retries+1 })
 	p.rewind(e)
-	if returning && !p.started && e.active() && job.Rule != nil && job.Rule.AtStart() {
+	if returning && !p.started && !p.takeover && e.active() && job.Rule != nil && job.Rule.AtStart() {
 		p.attend(e, true)
 		p.offer(e, single(p.now, journal.Start))
 	}

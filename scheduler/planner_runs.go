@@ -19,6 +19,7 @@ type claim struct {
 	started  time.Time
 	deadline time.Time // of its start, by MaxLate
 	canceled string    // why, once it is asked to end
+	adopted  bool      // from an earlier scheduler
 }
 
 func (c *claim) record() journal.Record {
@@ -89,15 +90,26 @@ func (p *planner) unpark(name string) {
 	}
 }
 
-// dispatch starts runs, oldest first. One that lacks memory holds up the younger
-// ones, or small jobs could starve a large one; one that lacks its lock does not.
+// dispatch starts what can start.
 func (p *planner) dispatch() {
+	p.unparkQueues()
+	for p.startReady(); p.unparkQueues(); { // those that had to wait for a lock left places free
+		p.startReady()
+	}
+}
+
+// startReady starts runs, oldest first. One that lacks memory holds up the younger ones,
+// or small jobs could starve a large one; one that lacks its lock or its queue does not.
+func (p *planner) startReady() {
 	for !p.stopping && p.ready.Len() > 0 && len(p.running) < cmp.Or(p.limits.Workers, DefaultWorkers) {
 		e, key := p.ready.Top()
 		if l := p.locks[e.job.Lock]; l != nil && l.held {
 			p.ready.Remove(&e.turn)
 			l.parked.Set(&e.turn, key)
 			e.parked = l
+			continue
+		}
+		if p.parkAtQueue(e, key) {
 			continue
 		}
 		if p.limits.Memory > 0 && len(p.running) > 0 && p.memory+e.job.Memory > p.limits.Memory {
@@ -119,23 +131,29 @@ func (p *planner) start(e *entry, i int) {
 	p.closeRow(e)
 	c := &claim{
 		run: Run{ID: p.runID(w), Job: e.job.Name, Due: w.Due, Attempt: w.Attempt, Cause: w.Cause, Version: e.state.Version},
-		job: e.job, entry: e, started: p.now, deadline: e.deadline(w),
-	}
-	if name := e.job.Lock; name != "" {
-		if p.locks[name] == nil {
-			p.locks[name] = &lock{}
-		}
-		p.locks[name].held = true
+		job: e.job, started: p.now, deadline: e.deadline(w),
 	}
 	if w.Attempt == 1 {
 		p.seq++
 		e.state.StartSeq = p.seq
 	}
-	p.memory += e.job.Memory
-	p.running[c.run.ID] = c
-	e.running = append(e.running, c)
-	p.out.starts = append(p.out.starts, c)
+	p.occupy(e, c)
 	p.out.batch.Records = append(p.out.batch.Records, c.record())
+}
+
+// occupy gives a run its worker, its memory and its lock.
+func (p *planner) occupy(e *entry, c *claim) {
+	if name := c.job.Lock; name != "" {
+		if p.locks[name] == nil {
+			p.locks[name] = &lock{}
+		}
+		p.locks[name].held = true
+	}
+	p.queueOf(c.job).used++
+	p.memory += c.job.Memory
+	p.running[c.run.ID] = c
+	c.entry, e.running = e, append(e.running, c)
+	p.out.starts = append(p.out.starts, c)
 }
 
 // span is when a run took place. The clock may have jumped in between.
@@ -152,6 +170,7 @@ func (p *planner) end(c *claim, result Result, when span) {
 	e := c.entry
 	delete(p.running, c.run.ID)
 	e.running = slices.DeleteFunc(e.running, func(other *claim) bool { return other == c })
+	p.queueOf(c.job).used--
 	p.memory -= c.job.Memory
 	if l := p.locks[c.job.Lock]; l != nil {
 		l.held = false
@@ -160,7 +179,11 @@ func (p *planner) end(c *claim, result Result, when span) {
 
 	p.keepValues(c, &result)
 	record := c.record()
-	record.Started, record.Duration = when.started, when.took
+	if result.Elsewhere != nil {
+		result.Elsewhere.place(&record)
+	} else {
+		record.Started, record.Duration = when.started, when.took
+	}
 	record.ExitCode, record.PeakMemory = result.ExitCode, result.PeakMemory
 	record.Status = cmp.Or(result.Status, journal.OK)
 	if result.Err != nil {
@@ -170,7 +193,7 @@ func (p *planner) end(c *claim, result Result, when span) {
 	case record.Status == journal.OK && !result.Wake.IsZero() && !e.job.Disabled:
 		e.state.Wake = later(result.Wake, when.ended.Add(cmp.Or(c.job.MinWake, DefaultMinWake)))
 	case record.Status == journal.Missed:
-		record.Count, record.LastDue = 1, record.Due
+		record.Count, record.LastDue, record.Started = 1, record.Due, time.Time{}
 	case record.Status != journal.OK && c.canceled != "":
 		record.Status, record.Error = journal.Canceled, c.canceled
 	}

@@ -65,6 +65,8 @@ type Result struct {
 	// that is ok; a nil value deletes. If they were changed by anything else during
 	// the run, the run fails instead.
 	Changes journal.Values
+	// Elsewhere is set by the executors of a [Remote].
+	Elsewhere *Elsewhere
 }
 
 // Func makes a plain function an [Executor]. It finds its run with [RunFrom].

@@ -46,6 +46,11 @@ type Options struct {
 	// MovableClock allows SetClock and AdvanceClock, which make slots repeat: it is
 	// for tests and rehearsals. Default: they are refused.
 	MovableClock bool
+	// Remote hands runs to other processes. Default: they take place in this one.
+	Remote Remote
+	// Takeover says that the scheduler carries on from another, so "@start" does not
+	// apply. Default: it does.
+	Takeover bool
 }
 
 // Errors that callers may want to tell apart.
@@ -118,7 +123,12 @@ func New(o Options) (*Scheduler, error) {
 		born:    time.Now(), stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
 	}
 	s.writing, s.stopWriting = context.WithCancel(context.Background())
+	adopted := adoptRuns(o.Remote, &snapshot)
 	s.planner = newPlanner(snapshot, o.Limits, remember, s.Now())
+	s.planner.takeover = o.Takeover
+	for _, c := range adopted {
+		s.planner.occupy(s.planner.entry(c.run.Job), c)
+	}
 	return s, nil
 }
 

@@ -42,7 +42,11 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		file, err := a.project().Load()
+		load := a.project().Load
+		if a.clustered() { // whose folders may be on other machines
+			load = a.load
+		}
+		file, err := load()
 		var findings []finding
 		if err == nil {
 			findings, err = check(cmd.Context(), a.project(), file)

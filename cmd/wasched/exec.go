@@ -18,7 +18,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasched/wasched/hostapi"
-	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
@@ -159,7 +158,9 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path 
 	defer time.AfterFunc(job.Timeout+stuckAfter, func() { os.Exit(project.ExitTimeout) }).Stop()
 	run := &scheduler.Run{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual}
 	if file != nil {
-		run.Source = api.Offline{Folder: a.project().State}
+		if run.Source, err = a.values(ctx); err != nil {
+			return exitError{code: project.ExitRefused, err: err}
+		}
 	}
 	result := sandbox.Run(ctx, project.Launch{
 		Job: &job, Plugin: plugin, Output: terminal{}, Stdin: os.Stdin,

@@ -120,6 +120,9 @@ func note(r journal.Record) string {
 	if r.Cause != journal.Schedule && r.Count == 0 {
 		parts = append(parts, string(r.Cause))
 	}
+	if r.Node != "" {
+		parts = append(parts, "on "+r.Node)
+	}
 	if r.Attempt > 1 {
 		parts = append(parts, fmt.Sprintf("attempt %d", r.Attempt))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/cluster"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/spell"
@@ -21,13 +22,17 @@ import (
 func main() {
 	// Whatever fails before a command starts is a matter of usage.
 	started := false
-	root := rootCommand()
+	a := &app{}
+	root := a.rootCommand()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		started = err == nil
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), a.checkDatabaseFlag(cmd))
+		if started = err == nil; started {
+			err = a.connect(cmd)
+		}
 		return err
 	}
 	cmd, err := root.ExecuteC()
+	a.disconnect()
 	if err == nil {
 		return
 	}
@@ -66,11 +71,14 @@ func printError(err error) {
 // app holds the global flags.
 type app struct {
 	config, plugins, state string
+	database               string
 	rehearse               bool
+
+	cluster  *cluster.View // set by connect
+	borrowed *config.File  // the cluster's, on a machine that has none
 }
 
-func rootCommand() *cobra.Command {
-	a := &app{}
+func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "wasched",
 		Short: "Run scheduled jobs as sandboxed WebAssembly",
@@ -85,6 +93,8 @@ func rootCommand() *cobra.Command {
 	flags.StringVar(&a.config, "config", os.Getenv("WASCHED_CONFIG"), "the `file` of schedules, or $WASCHED_CONFIG (default schedules.toml)")
 	flags.StringVar(&a.plugins, "plugins", os.Getenv("WASCHED_PLUGINS"), "the plugins `folder`, or $WASCHED_PLUGINS (default plugins beside the file)")
 	flags.StringVar(&a.state, "state", os.Getenv("WASCHED_STATE"), "the state `folder`, or $WASCHED_STATE (default .wasched beside the file)")
+	flags.StringVar(&a.database, "database", os.Getenv("WASCHED_DATABASE"), "the `URL` of a cluster's PostgreSQL database, or $WASCHED_DATABASE")
+	flags.Lookup("database").DefValue = "" // it may have a password, which is not for --help
 	flags.BoolVar(&a.rehearse, "rehearse", false, "run, or talk to, a throwaway daemon whose clock can be moved")
 
 	group := func(title string, commands ...*cobra.Command) {
@@ -96,9 +106,10 @@ func rootCommand() *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	group("Get going", initCommand(), a.newCommand(), a.runCommand())
-	group("See what happened", a.listCommand(), a.historyCommand(), a.logsCommand(), a.stateCommand())
-	group("Control the daemon", a.triggerCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())
-	group("Try things out", a.checkCommand(), a.execCommand(), a.nextCommand(), a.simulateCommand(), a.clockCommand())
+	group("See what happened", asking(always, a.listCommand(), a.historyCommand(), a.logsCommand(), a.stateCommand())...)
+	group("Control the daemon", asking(always, a.triggerCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())...)
+	group("Try things out", append(asking(withoutFiles, a.checkCommand(), a.execCommand(), a.nextCommand(), a.simulateCommand()), a.clockCommand())...)
+	group("Run on several machines", append(asking(always, a.nodesCommand()), a.workerCommand(), a.migrateCommand())...)
 	root.AddCommand(precompileCommand())
 	return root
 }
@@ -116,7 +127,12 @@ func (a *app) project() project.Project {
 	return p
 }
 
-func (a *app) load() (*config.File, error) { return config.Load(a.project().Config) }
+func (a *app) load() (*config.File, error) {
+	if a.borrowed != nil {
+		return a.borrowed, nil
+	}
+	return config.Load(a.project().Config)
+}
 
 // service returns the daemon, or what it left behind if it is not running.
 func (a *app) service() *api.Client {
@@ -125,6 +141,9 @@ func (a *app) service() *api.Client {
 		return api.NewRehearsalClient(p.Rehearsal())
 	}
 	client := api.NewClient(p.State, api.Offline{Config: p.Config, Folder: p.State})
+	if a.cluster != nil {
+		client = a.cluster.Client()
+	}
 	client.Slow = func() { fmt.Fprintln(os.Stderr, "still waiting for the daemon; is it suspended, or its disk stuck?") }
 	return client
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/wasched/wasched/internal/cluster"
 	"github.com/wasched/wasched/internal/daemon"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/web"
@@ -23,10 +24,47 @@ type runFlags struct {
 	lifetime, grace time.Duration
 	allow           allowFlags
 	web             web.Options
+	node            nodeFlags
+}
+
+// add adds the flags that run and worker share.
+func (f *runFlags) add(cmd *cobra.Command) {
+	f.level, f.lifetime, f.grace = "info", -1, -1
+	choiceFlag(cmd, &f.format, "log-format", "the `format` of the log: text (default) or json", "text", "json")
+	choiceFlag(cmd, &f.level, "log-level", "the lowest `level` to log: debug, info (default), warn or error", "debug", "info", "warn", "error")
+	durationFlag(cmd, &f.lifetime, "for", "stop by itself this `duration` after it is ready")
+	durationFlag(cmd, &f.grace, "grace", "the `duration` that a stop waits for runs (default: their budgets)")
+	listenFlags(cmd, &f.web)
+	f.node.add(cmd)
+}
+
+func (f *runFlags) check(cmd *cobra.Command, a *app) error {
+	return errors.Join(checkListenFlags(cmd, f.web), f.node.check(cmd, a.clustered()))
+}
+
+// instance is a daemon, or a node of a cluster.
+type instance interface {
+	SignInLink() string
+	Reload()
+	Interrupt()
+	Stop(context.Context) error
+}
+
+func (a *app) start(ctx context.Context, f runFlags, log *logging.Log) (instance, error) {
+	if a.clustered() {
+		return cluster.Start(ctx, cluster.Options{
+			Database: a.database, Name: f.node.name, Queues: f.node.queues, Leads: f.node.leads, Project: a.project(), Log: log, Web: f.web,
+		})
+	}
+	o := daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse, Web: f.web}
+	if a.rehearse {
+		o.Restraint = f.allow.restraint()
+	}
+	return daemon.Start(ctx, o)
 }
 
 func (a *app) runCommand() *cobra.Command {
-	f := runFlags{level: "info", lifetime: -1, grace: -1}
+	f := runFlags{node: nodeFlags{leads: true}}
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the jobs, in the foreground",
@@ -39,22 +77,19 @@ A second signal cancels them.`,
   wasched run --log-format json --grace 30s
   wasched run --for 10s
   wasched run --listen 127.0.0.1:7070    # with the console and metrics
+  wasched run --database postgres://db.internal/jobs    # as one node of a cluster
   wasched run --rehearse    # beside the real one; see "wasched clock"`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("run starts all jobs; to run one now, use \"wasched exec %s\"", args[0])
 			}
-			return checkListenFlags(cmd, f.web)
+			return f.check(cmd, a)
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context(), f) },
 	}
-	choiceFlag(cmd, &f.format, "log-format", "the `format` of the log: text (default) or json", "text", "json")
-	choiceFlag(cmd, &f.level, "log-level", "the lowest `level` to log: debug, info (default), warn or error", "debug", "info", "warn", "error")
-	durationFlag(cmd, &f.lifetime, "for", "stop by itself this `duration` after it is ready")
-	durationFlag(cmd, &f.grace, "grace", "the `duration` that a stop waits for runs (default: their budgets)")
+	f.add(cmd)
 	f.allow.add(cmd, "--rehearse")
-	listenFlags(cmd, &f.web)
 	return cmd
 }
 
@@ -122,11 +157,7 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		signal.Stop(stops) // a third one kills
 	}()
 
-	o := daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse, Web: f.web}
-	if a.rehearse {
-		o.Restraint = f.allow.restraint()
-	}
-	d, err := daemon.Start(ctx, o)
+	d, err := a.start(ctx, f, log)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil

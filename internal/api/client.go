@@ -25,6 +25,7 @@ var ErrNoDaemon = errors.New("no daemon is running")
 type Client struct {
 	http    http.Client
 	offline Reader
+	direct  bool // records and logs come from offline even while there is a daemon
 	// Slow is called if the daemon keeps a question waiting. It may be nil.
 	Slow func()
 }
@@ -39,6 +40,12 @@ func NewClient(state string, offline Reader) *Client {
 func NewRehearsalClient(folder string) *Client {
 	return newClient(folder, nil, fmt.Errorf(
 		"%w as a rehearsal, and an ordinary one keeps real time: start one with \"wasched run --rehearse\"", ErrNoDaemon))
+}
+
+// NewRemoteClient returns a client of a cluster's leader. While there is none, transport
+// fails with [ErrNoDaemon].
+func NewRemoteClient(transport http.RoundTripper, shared Shared) *Client {
+	return &Client{http: http.Client{Transport: transport}, offline: shared, direct: true}
 }
 
 func newClient(state string, offline Reader, absent error) *Client {
@@ -119,6 +126,9 @@ func (c *Client) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 
 // History implements [Reader].
 func (c *Client) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	if c.direct {
+		return c.offline.History(ctx, q)
+	}
 	query := url.Values{
 		"job": {q.Job}, "status": {string(q.Status)},
 		"before": {itoa(q.Before)}, "after": {itoa(max(q.After, 0))}, "limit": {itoa(q.Limit)},
@@ -128,6 +138,9 @@ func (c *Client) History(ctx context.Context, q journal.Query) ([]journal.Record
 
 // Log implements [Reader].
 func (c *Client) Log(ctx context.Context, run int64, skip int) (log []journal.Line, err error) {
+	if c.direct {
+		return c.offline.Log(ctx, run, skip)
+	}
 	lines, err := get(ctx, c, "runs/"+itoa(run)+"/log", url.Values{"skip": {itoa(skip)}}, func() (_ []Line, err error) {
 		log, err = c.offline.Log(ctx, run, skip)
 		return nil, err

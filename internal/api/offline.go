@@ -42,19 +42,7 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 	}
 	return read(o.Folder, func(j journal.Journal) ([]Job, error) {
 		asked := time.Now().Add(-time.Microsecond)
-		// It is never started, so it neither runs nor commits anything.
-		idle, err := scheduler.New(scheduler.Options{Journal: j})
-		if err != nil {
-			return nil, err
-		}
-		jobs := make([]scheduler.Job, len(file.Jobs))
-		for i, job := range file.Jobs {
-			jobs[i] = job.Plan(scheduler.Func(nil))
-		}
-		if err := idle.Sync(jobs, file.Limits()); err != nil {
-			return nil, err
-		}
-		list, err := Local{File: func() *config.File { return file }, Scheduler: idle}.Jobs(ctx, s)
+		list, err := idleJobs(ctx, scheduler.Options{Journal: j}, file, s)
 		for i := range list {
 			list[i].Waiting = 0                 // what would be caught up is not waiting yet
 			if list[i].LastEnded.After(asked) { // nobody saw a lost run end
@@ -63,6 +51,23 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 		}
 		return list, err
 	})
+}
+
+// idleJobs asks a scheduler that is never started, and so neither runs nor commits anything.
+func idleJobs(ctx context.Context, o scheduler.Options, file *config.File, s Selection) ([]Job, error) {
+	o.Takeover = true
+	idle, err := scheduler.New(o)
+	if err != nil {
+		return nil, err
+	}
+	jobs := make([]scheduler.Job, len(file.Jobs))
+	for i, job := range file.Jobs {
+		jobs[i] = job.Plan(scheduler.Func(nil))
+	}
+	if err := idle.Sync(jobs, file.Limits()); err != nil {
+		return nil, err
+	}
+	return Local{File: func() *config.File { return file }, Scheduler: idle}.Jobs(ctx, s)
 }
 
 // History shows the runs that the last daemon left unfinished as lost, which is

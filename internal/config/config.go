@@ -109,6 +109,15 @@ func Parse(path string, data []byte) (*File, error) { return ParseChecked(path, 
 // ParseChecked is Parse for a machine that will run the jobs: it also puts the folders of
 // the enabled ones through check.
 func ParseChecked(path string, data []byte, check DirCheck) (*File, error) {
+	return parse(path, data, machineZone(), check)
+}
+
+// ParseIn is Parse with zone in the place of the machine's.
+func ParseIn(path string, data []byte, zone *time.Location) (*File, error) {
+	return parse(path, data, zone, nil)
+}
+
+func parse(path string, data []byte, zone *time.Location, check DirCheck) (*File, error) {
 	if len(data) > maxFileSize {
 		return nil, tooLarge(path)
 	}
@@ -120,5 +129,5 @@ func ParseChecked(path string, data []byte, check DirCheck) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDecoder(doc, dir, check).file()
+	return newDecoder(doc, dir, check).file(zone)
 }

@@ -83,6 +83,7 @@ tags = ["db", "Billing", "db"]
 description = "For the board"
 overlap = "Queue"
 lock = "db"
+queue = "GPU-1"
 catch_up = "all"
 max_late = "10m"
 jitter = "30s"
@@ -123,7 +124,7 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 			Hosts: []hostapi.Grant{host}, PrivateNetwork: true, Secrets: []Secret{{Name: "KEY", File: "/run/key"}, {Name: "TOKEN", Env: "API_TOKEN"}},
 			Tags: []string{"Billing", "db"}, Description: "For the board", Webhook: Webhook{URL: "https://chat.example.com/hook"},
 			Policy: scheduler.Policy{
-				Overlap: scheduler.OverlapQueue, Lock: "db", CatchUp: scheduler.CatchUpAll, MaxLate: 10 * time.Minute,
+				Overlap: scheduler.OverlapQueue, Lock: "db", Queue: "gpu-1", CatchUp: scheduler.CatchUpAll, MaxLate: 10 * time.Minute,
 				Jitter: 30 * time.Second, Retries: 3, RetryDelay: time.Minute, MinWake: 10 * time.Second, Keep: 1000, Notify: true,
 			},
 		}, "Europe/Berlin", "2027-06-01T14:30:00+02:00"},

@@ -57,8 +57,8 @@ func newDecoder(doc *document, dir string, check DirCheck) *decoder {
 	}
 }
 
-func (d *decoder) file() (*File, error) {
-	f := &File{Path: d.doc.path, Dir: d.dir, Zone: machineZone(), Workers: scheduler.DefaultWorkers, TotalMemory: halfOfMemory()}
+func (d *decoder) file(zone *time.Location) (*File, error) {
+	f := &File{Path: d.doc.path, Dir: d.dir, Zone: zone, Workers: scheduler.DefaultWorkers, TotalMemory: halfOfMemory()}
 	for _, key := range fileKeys {
 		if raw, ok := d.doc.root[key.name]; ok {
 			at := toml.Key{key.name}

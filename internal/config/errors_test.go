@@ -98,7 +98,7 @@ func TestMergedVariablesAreLimited(t *testing.T) {
 	}
 	d := newDecoder(doc, ".", nil)
 	d.mergedVars = maxMergedVars - 2 // room for one job
-	if _, err := d.file(); err == nil || !strings.HasPrefix(err.Error(), `f:5: job "c": env: the variables of [defaults]`) {
+	if _, err := d.file(machineZone()); err == nil || !strings.HasPrefix(err.Error(), `f:5: job "c": env: the variables of [defaults]`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -50,6 +50,7 @@ var jobKeys = []key[Job]{
 	{name: "after", alias: []string{"depends", "depends_on", "needs", "requires"}, perJob: true, set: setAfter},
 	{name: "overlap", alias: []string{"concurrency_policy"}, set: func(j *Job, v value) error { return choice(v, &j.Overlap, overlapWords) }},
 	{name: "lock", alias: []string{"mutex"}, set: func(j *Job, v value) error { return v.text(&j.Lock) }},
+	{name: "queue", set: setQueue},
 	{name: "catch_up", alias: []string{"persistent", "misfire"}, set: func(j *Job, v value) error { return choice(v, &j.CatchUp, catchUpWords) }},
 	{name: "max_late", set: setMaxLate},
 	{name: "jitter", alias: []string{"splay"}, set: func(j *Job, v value) error { return v.optionalDuration(&j.Jitter) }},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -86,6 +87,30 @@ func (v value) delay(dst *time.Duration) error {
 	err := v.optionalDuration(dst)
 	*dst = cmp.Or(*dst, time.Nanosecond)
 	return err
+}
+
+var queueName = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
+
+// ParseQueue reads the name of a cluster's queue, in any letter case.
+func ParseQueue(text string) (string, error) {
+	name := strings.ToLower(strings.TrimSpace(text))
+	if len(name) > 64 || !queueName.MatchString(name) {
+		return "", errors.New(`is not a queue's name: write up to 64 ASCII letters and digits, with single "-" or "_" between them`)
+	}
+	return name, nil
+}
+
+func setQueue(j *Job, v value) error {
+	var text string
+	if err := v.text(&text); err != nil {
+		return err
+	}
+	name, err := ParseQueue(text)
+	if err != nil {
+		return v.errorf("%v", err)
+	}
+	j.Queue = name
+	return nil
 }
 
 func setMaxLate(j *Job, v value) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/notify"
@@ -89,9 +90,10 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	listeners := []func(journal.Record){d.logRecord}
+	logRecord := func(r journal.Record) { events.Record(d.log, r) }
+	listeners := []func(journal.Record){logRecord}
 	if d.metrics != nil {
-		listeners = []func(journal.Record){d.metrics.Observe, d.logRecord} // what is logged has been counted
+		listeners = []func(journal.Record){d.metrics.Observe, logRecord} // what is logged has been counted
 	}
 	d.scheduler, err = scheduler.New(scheduler.Options{
 		Journal: d.journal, MovableClock: o.Rehearse, Logger: d.log, Listeners: listeners,

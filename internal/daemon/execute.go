@@ -3,9 +3,9 @@ package daemon
 import (
 	"context"
 	"log/slog"
-	"strconv"
 
 	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/scheduler"
@@ -21,9 +21,9 @@ type executor struct {
 func (e executor) Execute(ctx context.Context, run *scheduler.Run) scheduler.Result {
 	d := e.daemon
 	output := logging.NewCapture(func(stream string, level slog.Level, text string) {
-		run.Log(journal.Line{Time: d.scheduler.Now(), Stream: stream, Level: level, Text: text})
-		d.emit(level, text, slog.String("event", "output"), slog.String("job", run.Job),
-			slog.String("run", strconv.FormatInt(run.ID, 10)), slog.String("stream", stream))
+		line := journal.Line{Time: d.scheduler.Now(), Stream: stream, Level: level, Text: text}
+		run.Log(line)
+		events.Output(d.log, run, line)
 	})
 	defer output.Close()
 	return d.sandbox.Run(ctx, project.Launch{

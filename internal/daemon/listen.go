@@ -1,10 +1,8 @@
 package daemon
 
 import (
-	"errors"
-	"strings"
-
 	"github.com/wasched/wasched/internal/console"
+	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/web"
 )
@@ -36,15 +34,10 @@ func (d *Daemon) SignInLink() string {
 	return d.web.SignInLink()
 }
 
-// problem says why the file on disk is not in force, or returns nil. A syntax error
-// loses the line that it quotes: that may hold an env value, which no page shows.
+// problem says why the file on disk is not in force, or returns nil.
 func (d *Daemon) problem() error {
-	err := d.refusal.Load()
-	if err == nil {
-		return nil
+	if err := d.refusal.Load(); err != nil {
+		return events.ForPages(*err)
 	}
-	if place, _, quotes := strings.Cut((*err).Error(), "cannot read `"); quotes {
-		return errors.New(place + `this line is not valid TOML; "wasched check" says why`)
-	}
-	return *err
+	return nil
 }

@@ -3,17 +3,13 @@ package daemon
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
-	"github.com/wasched/wasched/internal/scaffold"
-	"github.com/wasched/wasched/internal/shelf"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/scheduler"
 )
@@ -53,16 +49,16 @@ func (d *Daemon) look(ctx context.Context, force bool) {
 	}
 	for _, change := range changes {
 		d.metrics.Reloaded(change.Err == nil)
-		d.logPlugin(change)
+		events.Plugin(d.log, d.options.Project, change)
 	}
 	if err != nil {
 		d.refusal.Store(&err)
 		d.metrics.Reloaded(false)
-		d.log.Error("not reloaded; the last good schedules keep running", "event", "reload", "ok", false, "error", err)
+		events.Refusal(d.log, err)
 	} else if file != nil {
 		d.refusal.Store(nil)
 		d.metrics.Reloaded(true)
-		d.logDifference(old, file)
+		events.Difference(d.log, old, file)
 	}
 	if time.Since(d.source.applied) > time.Second {
 		d.source.retired = nil
@@ -93,57 +89,7 @@ func (d *Daemon) apply(file *config.File) error {
 	return nil
 }
 
-func (d *Daemon) logPlugin(change shelf.Change) {
-	log := d.log.With("event", "reload", "ok", change.Err == nil, "plugin", change.Name)
-	switch {
-	case change.Err == nil:
-		log.Info("loaded " + filepath.Join(d.options.Project.Plugins, change.Name))
-	case change.KeptOld:
-		log.Error("not reloaded; the plugin's last good version keeps running", "error", change.Err)
-	default:
-		log.Error("a plugin cannot be loaded, so its jobs will fail", "error", change.Err)
-	}
-}
-
-func (d *Daemon) logDifference(old, file *config.File) {
-	added, changed, removed := []string{}, []string{}, []string{}
-	for _, job := range file.Jobs {
-		if before := old.Find(job.Name); before == nil {
-			added = append(added, job.Name)
-		} else if !before.Equal(job) {
-			changed = append(changed, job.Name)
-		}
-	}
-	for _, job := range old.Jobs {
-		if file.Find(job.Name) == nil {
-			removed = append(removed, job.Name)
-		}
-	}
-	parts := slices.Concat(mention("added", added), mention("changed", changed), mention("removed", removed))
-	if len(parts) == 0 {
-		parts = []string{"no job changed"}
-	}
-	const most = 1000 // a line that is larger than the log's buffer would be dropped
-	d.log.Info("reloaded "+file.Path+": "+strings.Join(parts, "; "), "event", "reload", "ok", true, "jobs", len(file.Jobs),
-		"added", added[:min(len(added), most)], "changed", changed[:min(len(changed), most)], "removed", removed[:min(len(removed), most)])
-}
-
-func mention(verb string, names []string) []string {
-	const most = 5
-	switch {
-	case len(names) == 0:
-		return nil
-	case len(names) > most:
-		return []string{fmt.Sprintf("%s %s and %d more", verb, strings.Join(names[:most], ", "), len(names)-most)}
-	}
-	return []string{verb + " " + strings.Join(names, ", ")}
-}
-
 // hint tells how to run each plugin that no job names, once.
 func (d *Daemon) hint() {
-	p := d.options.Project
-	for _, name := range d.sandbox.Shelf.Unnamed(d.source.named) {
-		d.log.Info(fmt.Sprintf("no job runs %s; to run it, add to %s:\n%s",
-			filepath.Join(p.Plugins, name), p.Config, scaffold.Entry(name, d.file.Load())), "plugin", name)
-	}
+	events.Unnamed(d.log, d.options.Project, d.sandbox.Shelf.Unnamed(d.source.named), d.file.Load())
 }

@@ -10,10 +10,6 @@ import (
 	"github.com/wasched/wasched/internal/watch"
 )
 
-// settleTime is how long a file must have been left alone to count as saved. A
-// file that is cut off between two jobs is valid, and would remove the rest.
-const settleTime = 100 * time.Millisecond
-
 // source is the file of schedules, as it was last seen on disk.
 type source struct {
 	stamp   watch.Stamp
@@ -34,7 +30,7 @@ func (s *source) read(p project.Project, force bool) (*config.File, error) {
 	}
 	data, err := config.Read(path)
 	if !force {
-		time.Sleep(settleTime - s.stamp.Age())
+		time.Sleep(watch.SettleTime - s.stamp.Age())
 		if s.stamp.Moved(path) {
 			return nil, nil
 		}

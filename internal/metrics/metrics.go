@@ -95,8 +95,14 @@ func (m *Metrics) Reloaded(ok bool) {
 // Handler serves the metrics. The function problem says why the file on disk is
 // not in force, or returns nil.
 func (m *Metrics) Handler(s *scheduler.Scheduler, problem func() error) http.Handler {
+	return handler(m.runs, m.reloads, m.duration, m.lateness, collector{m, s, problem})
+}
+
+// ProcessHandler serves the metrics of a process that has no scheduler.
+func ProcessHandler() http.Handler { return handler() }
+
+func handler(own ...prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.runs, m.reloads, m.duration, m.lateness, collector{m, s, problem},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(append(own, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))...)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8, Timeout: time.Minute})
 }

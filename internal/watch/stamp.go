@@ -70,3 +70,7 @@ func (a look) equal(b look) bool {
 		a.info.ModTime().Equal(b.info.ModTime()) && a.changed.Equal(b.changed) &&
 		os.SameFile(a.info, b.info)
 }
+
+// SettleTime is how long a file of schedules must have been left alone to count as saved.
+// One that is cut off between two jobs is valid, and would remove the rest.
+const SettleTime = 100 * time.Millisecond

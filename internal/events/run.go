@@ -1,4 +1,5 @@
-package daemon
+// Package events words what a daemon, or a node of a cluster, has to tell its log.
+package events
 
 import (
 	"context"
@@ -6,19 +7,27 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
 // emit logs without slog's look at the call stack, which costs as much as a run.
-func (d *Daemon) emit(level slog.Level, message string, attrs ...slog.Attr) {
-	if handler := d.log.Handler(); handler.Enabled(context.Background(), level) {
+func emit(log *slog.Logger, level slog.Level, message string, attrs ...slog.Attr) {
+	if handler := log.Handler(); handler.Enabled(context.Background(), level) {
 		record := slog.NewRecord(time.Now(), level, message, 0)
 		record.AddAttrs(attrs...)
 		_ = handler.Handle(context.Background(), record) // the log drops what it cannot write, and says so
 	}
 }
 
-func (d *Daemon) logRecord(r journal.Record) {
+// Output logs a line of a guest's.
+func Output(log *slog.Logger, run *scheduler.Run, line journal.Line) {
+	emit(log, line.Level, line.Text, slog.String("event", "output"), slog.String("job", run.Job),
+		slog.String("run", strconv.FormatInt(run.ID, 10)), slog.String("stream", line.Stream))
+}
+
+// Record logs a final record.
+func Record(log *slog.Logger, r journal.Record) {
 	level := slog.LevelWarn
 	if r.Status == journal.OK {
 		level = slog.LevelInfo
@@ -38,5 +47,8 @@ func (d *Daemon) logRecord(r journal.Record) {
 	if r.Count > 0 {
 		attrs = append(attrs, slog.Int64("count", r.Count), slog.Time("last_due", r.LastDue.UTC()))
 	}
-	d.emit(level, r.Job+" "+string(r.Status), attrs...)
+	if r.Node != "" {
+		attrs = append(attrs, slog.String("node", r.Node))
+	}
+	emit(log, level, r.Job+" "+string(r.Status), attrs...)
 }

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) nodesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "nodes --database URL",
+		Short:   "List the nodes of a cluster",
+		Example: `  wasched nodes --database postgres://db.internal/jobs`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if err := needs("no argument", 0, 0)(cmd, args); err != nil {
+				return err
+			}
+			return a.needsDatabase(cmd)
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		nodes, err := a.cluster.Nodes(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(os.Stdout, nodes...)
+		}
+		rows, now := [][]string{{"NODE", "ROLE", "STATE", "QUEUES", "RUNNING", "WORKERS", "STARTED"}}, time.Now()
+		for _, n := range nodes {
+			state := "ready"
+			if !n.Alive {
+				state = "last seen " + relative(n.Seen, now)
+			} else if n.Workers == 0 {
+				state = "takes no runs"
+			}
+			rows = append(rows, []string{
+				n.Name, n.Role, state, strings.Join(n.Queues, ", "), strconv.Itoa(n.Running), strconv.Itoa(n.Workers), relative(n.Started, now),
+			})
+		}
+		return printTable(os.Stdout, rows)
+	}
+	return cmd
+}

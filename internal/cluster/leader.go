@@ -1,0 +1,239 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/events"
+	"github.com/wasched/wasched/internal/metrics"
+	"github.com/wasched/wasched/internal/notify"
+	"github.com/wasched/wasched/internal/postgres"
+	"github.com/wasched/wasched/internal/watch"
+	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/spell"
+)
+
+// term is what the rest of a node can see of its time as the leader.
+type term struct {
+	scheduler *scheduler.Scheduler
+	api       http.Handler
+	metrics   http.Handler // nil unless the node listens
+}
+
+// campaign leads whenever nobody else does, until ctx ends.
+func (n *Node) campaign(ctx context.Context) {
+	var conn *pgx.Conn
+	for first := true; first || sleep(ctx, retryEvery); first = false {
+		writer := n.stand(ctx, &conn)
+		if writer == nil {
+			n.campaigned.raise()
+			continue
+		}
+		err := n.lead(ctx, writer, first)
+		writer.Close()
+		n.campaigned.raise()
+		if ctx.Err() == nil {
+			n.log.Warn("no longer the leader", "event", "leader", "leading", false, "error", err)
+			sleep(ctx, beatEvery) // others go first
+		}
+	}
+	if conn != nil {
+		conn.Close(ctx)
+	}
+}
+
+// stand tries once for the leader's lock. The session reports a database that is away.
+func (n *Node) stand(ctx context.Context, conn **pgx.Conn) *postgres.Writer {
+	ctx, cancel := context.WithTimeout(ctx, askWithin)
+	defer cancel()
+	var err error
+	if *conn == nil || (*conn).IsClosed() {
+		if *conn, err = n.db.Connect(ctx, fmt.Sprint("wasched leader ", n.session.id)); err != nil {
+			return nil
+		}
+	}
+	if n.session.contact().Err() != nil {
+		return nil
+	}
+	writer, err := n.db.Lead(ctx, *conn)
+	if writer == nil && err == nil {
+		// A leader that froze in the middle of a statement is not idle, and no timeout would end it.
+		_, _ = (*conn).Exec(ctx, `SELECT pg_terminate_backend(pid) FROM leader JOIN nodes USING (session)
+			WHERE seen < clock_timestamp() - $1::interval`, deadAfter)
+	}
+	return writer
+}
+
+// lead runs the scheduler until the node stops or is deposed. A fresh leader has
+// just been started, so its jobs' @start applies.
+func (n *Node) lead(stop context.Context, writer *postgres.Writer, fresh bool) error {
+	// Writes go on a little longer than all else, to commit what is known.
+	writing, depose := context.WithCancelCause(n.session.contact())
+	defer depose(nil)
+	ctx, end := context.WithCancel(writing)
+	defer context.AfterFunc(stop, end)()
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer end()
+	tasks.Go(func() {
+		select {
+		case <-writer.Deposed():
+			depose(errors.New("its connection to the database failed"))
+		case <-ctx.Done():
+		}
+	})
+	tasks.Go(func() { // a long compile must not leave the connection idle
+		for sleep(ctx, 2*beatEvery) {
+			_ = writer.Use(ctx, func(conn *pgx.Conn) error { // a failure deposes
+				ctx, cancel := context.WithTimeout(writing, askWithin)
+				defer cancel()
+				return conn.Ping(ctx)
+			})
+		}
+	})
+
+	watcher := watch.Start(n.options.Project.Config, n.options.Project.Plugins)
+	defer watcher.Close()
+	p, err := n.newPublisher(ctx, writer)
+	if err != nil {
+		return err
+	}
+	d, err := newDispatcher(writing, n, writer)
+	if err != nil {
+		return err
+	}
+	defer close(d.left)
+	l := &leadership{Node: n, publisher: p, dispatcher: d}
+	if err := l.start(ctx, fresh); err != nil {
+		return err
+	}
+	tasks.Go(func() { d.collect(ctx) })
+	tasks.Go(func() { d.supervise(ctx, l.scheduler) })
+	tasks.Go(func() { n.serveRequests(ctx, d, l.api) })
+	tasks.Go(func() { (&notify.Notifier{Outbox: l.scheduler, File: l.file.Load, Log: n.log}).Run(ctx) })
+	tasks.Go(func() { l.follow(ctx, watcher) })
+
+	n.term.Store(&l.term)
+	n.campaigned.raise()
+	<-ctx.Done()
+	n.term.Store(nil)
+	patience, cancel := context.WithTimeout(writing, askWithin)
+	defer cancel()
+	return cmp.Or(context.Cause(writing), l.scheduler.Leave(patience))
+}
+
+func (n *Node) newPublisher(ctx context.Context, writer *postgres.Writer) (*publisher, error) {
+	current, err := fetchRelease(ctx, n.db, 0, n.options.Project.Config)
+	if errors.Is(err, errNoRelease) {
+		current, err = &release{zone: n.zone}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &publisher{Node: n, writer: writer, current: current, wanted: *current, held: map[string]string{}}
+	_, err = p.look(ctx, false)
+	return p, err
+}
+
+// leadership is one term, from the inside.
+type leadership struct {
+	*Node
+	term
+	publisher  *publisher
+	dispatcher *dispatcher
+	file       atomic.Pointer[config.File]
+	counts     *metrics.Metrics // nil unless the node listens
+	told       *string          // the problem that the database has
+}
+
+func (l *leadership) start(ctx context.Context, fresh bool) (err error) {
+	listeners := []func(journal.Record){func(r journal.Record) { events.Record(l.log, r) }}
+	if l.web != nil {
+		l.counts = metrics.New(l.file.Load)
+		listeners = append([]func(journal.Record){l.counts.Observe}, listeners...)
+	}
+	l.scheduler, err = scheduler.New(scheduler.Options{
+		Journal: l.publisher.writer, Remote: l.dispatcher, Takeover: !fresh, Now: l.session.now, Logger: l.log, Listeners: listeners,
+	})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(l.dispatcher.measure(ctx, l.scheduler), l.apply()); err != nil {
+		return err
+	}
+	l.api = api.Handler(api.Local{File: l.file.Load, Scheduler: l.scheduler})
+	if l.counts != nil {
+		l.metrics = l.counts.Handler(l.scheduler, l.problem)
+	}
+	l.log.Info("leading the cluster, with "+spell.Count(len(l.file.Load().Jobs), "job"), "event", "leader", "leading", true)
+	l.scheduler.Start()
+	return nil
+}
+
+// apply puts the publisher's release in force.
+func (l *leadership) apply() error {
+	r := l.publisher.current
+	l.library.add(r)
+	jobs := make([]scheduler.Job, len(r.file.Jobs))
+	for i, job := range r.file.Jobs {
+		jobs[i] = job.Plan(remoteRun{l.dispatcher, r.id})
+		jobs[i].Queue = queueOf(job)
+	}
+	l.file.Store(r.file)
+	// The queues limit the runs, and each node its own memory.
+	return l.scheduler.Sync(jobs, scheduler.Limits{Workers: math.MaxInt32})
+}
+
+func queueOf(job *config.Job) string { return cmp.Or(job.Queue, DefaultQueue) }
+
+// follow publishes the changes to this node's files.
+func (l *leadership) follow(ctx context.Context, watcher *watch.Watcher) {
+	for {
+		l.tellProblem(ctx)
+		force := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-watcher.Changed():
+		case <-l.reloads:
+			force = true
+		}
+		old, refusal := l.file.Load(), l.publisher.refusal
+		changed, err := l.publisher.look(ctx, force)
+		if changed {
+			err = l.apply()
+		}
+		switch file := l.file.Load(); {
+		case ctx.Err() != nil:
+		case err != nil:
+			l.log.Error("cannot publish the files yet", "event", "reload", "ok", false, "error", err)
+		case l.publisher.refusal != nil:
+			if l.publisher.refusal != refusal { //nolint:errorlint // the very same error is no news
+				l.counts.Reloaded(false)
+			}
+		case file != old || force || refusal != nil:
+			l.counts.Reloaded(true)
+			events.Difference(l.log, old, file)
+		}
+	}
+}
+
+// tellProblem lets every node's console show why the leader's files are not in force.
+func (l *leadership) tellProblem(ctx context.Context) {
+	if problem := l.publisher.problem(); l.told == nil || *l.told != problem {
+		if l.dispatcher.exec(ctx, `UPDATE problem SET text = $1`, spell.Printable(problem)) == nil {
+			l.told = &problem
+		}
+	}
+}

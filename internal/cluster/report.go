@@ -1,0 +1,224 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/wasched/wasched/internal/postgres"
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// logDelay is how long a line of a run in progress may wait for the database.
+const logDelay = 200 * time.Millisecond
+
+var errCanceled = errors.New("canceled on request")
+
+// reporter is a node's side of the table claims. All that is ready together, starts,
+// lines and outcomes alike, shares one transaction.
+type reporter struct {
+	node *Node
+	work signal
+
+	mu   sync.Mutex
+	runs map[int64]*localRun // from the ticket until the outcome is written
+	next report
+}
+
+// localRun is a run that this node has a ticket for. The reporter's mutex guards it.
+type localRun struct {
+	id      int64
+	cancel  context.CancelCauseFunc
+	granted chan bool // whether this node may start it
+	running bool
+	outcome []byte
+	lines   []journal.Line // not yet in a report
+	logged  int
+}
+
+// report is one transaction. Sent twice, it does no more than sent once.
+type report struct {
+	starts, ends []*localRun
+	logRuns      []int64
+	logSkips     []int
+	logLines     [][]byte
+}
+
+// take returns nil if the node has the run already: River may give a ticket twice.
+func (r *reporter) take(id int64) *localRun {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.runs[id] != nil {
+		return nil
+	}
+	r.runs[id] = &localRun{id: id, granted: make(chan bool, 1)}
+	return r.runs[id]
+}
+
+// release forgets a run, unless its outcome is still to be written.
+func (r *reporter) release(run *localRun) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if run.outcome == nil {
+		delete(r.runs, run.id)
+	}
+}
+
+// start reports whether the run is this node's, and nobody else's.
+func (r *reporter) start(run *localRun, cancel context.CancelCauseFunc) bool {
+	r.mu.Lock()
+	run.cancel, r.next.starts = cancel, append(r.next.starts, run)
+	r.mu.Unlock()
+	r.work.raise()
+	select {
+	case ok := <-run.granted:
+		return ok
+	case <-r.node.alive.Done():
+		return false
+	}
+}
+
+func (r *reporter) log(run *localRun, line journal.Line) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run.lines = append(run.lines, line)
+}
+
+func (r *reporter) finish(run *localRun, o outcome) {
+	data := o.encode()
+	r.mu.Lock()
+	run.outcome, run.running, r.next.ends = data, false, append(r.next.ends, run)
+	r.mu.Unlock()
+	r.work.raise()
+}
+
+// load returns how many runs go on, and how many are not yet done with.
+func (r *reporter) load() (running, unsettled int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, run := range r.runs {
+		if run.running {
+			running++
+		}
+	}
+	return running, len(r.runs)
+}
+
+// run writes reports, each until the database takes it.
+func (r *reporter) run(ctx context.Context) {
+	for r.work.wait(ctx, logDelay) {
+		report := r.cut()
+		if len(report.starts)+len(report.ends)+len(report.logRuns) == 0 {
+			continue
+		}
+		for r.write(ctx, report) != nil && sleep(ctx, retryEvery) { // the session reports a database that is away
+			continue
+		}
+	}
+}
+
+func (r *reporter) cut() (report report) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	report, r.next = r.next, report
+	for _, run := range r.runs {
+		if len(run.lines) > 0 {
+			report.logRuns, report.logSkips = append(report.logRuns, run.id), append(report.logSkips, run.logged)
+			report.logLines = append(report.logLines, postgres.EncodeLines(run.lines))
+			run.logged, run.lines = run.logged+len(run.lines), nil
+		}
+	}
+	return report
+}
+
+func (r *reporter) write(ctx context.Context, report report) error {
+	s := r.node.session
+	ctx, cancel := context.WithTimeout(ctx, writeLimit)
+	defer cancel()
+	defer context.AfterFunc(s.contact(), cancel)() // a connection that hangs ends with the lease
+	var (
+		b                 pgx.Batch
+		granted, accepted []int64
+	)
+	collect := func(to *[]int64) func(pgx.Rows) error {
+		return func(rows pgx.Rows) (err error) {
+			*to, err = pgx.CollectRows(rows, pgx.RowTo[int64])
+			return err
+		}
+	}
+	if len(report.starts) > 0 {
+		b.Queue(`UPDATE claims SET node = $2, node_name = $3
+			WHERE run = ANY($1) AND coalesce(node, $2) = $2 AND outcome IS NULL RETURNING run`, ids(report.starts), s.id, s.name).Query(collect(&granted))
+	}
+	if len(report.logRuns) > 0 {
+		b.Queue(`INSERT INTO logs SELECT l.* FROM unnest($1::bigint[], $2::int[], $3::bytea[]) AS l (run, skip, lines)
+			WHERE (SELECT node = $4 AND outcome IS NULL FROM claims WHERE run = l.run) ON CONFLICT DO NOTHING`,
+			report.logRuns, report.logSkips, report.logLines, s.id)
+	}
+	if len(report.ends) > 0 {
+		outcomes := make([][]byte, len(report.ends))
+		for i, run := range report.ends {
+			outcomes[i] = run.outcome
+		}
+		b.Queue(`UPDATE claims SET outcome = e.data FROM unnest($1::bigint[], $2::bytea[]) AS e (id, data)
+			WHERE run = ANY($1) AND run = e.id AND node = $3 AND outcome IS NULL RETURNING run`, ids(report.ends), outcomes, s.id).Query(collect(&accepted))
+		b.Queue(notifySQL, newOutcomes)
+	}
+	if err := r.node.db.Pool.SendBatch(ctx, &b).Close(); err != nil {
+		return err
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, run := range report.starts {
+		run.running = slices.Contains(granted, run.id)
+		run.granted <- run.running
+	}
+	for _, run := range report.ends {
+		delete(r.runs, run.id)
+		if !slices.Contains(accepted, run.id) {
+			r.node.log.Warn(fmt.Sprintf("run %d had its record already, so this node's result and state changes are not taken", run.id), "run", fmt.Sprint(run.id))
+		}
+	}
+	return nil
+}
+
+func ids(runs []*localRun) []int64 {
+	list := make([]int64, len(runs))
+	for i, run := range runs {
+		list[i] = run.id
+	}
+	return list
+}
+
+// heed ends the runs that were canceled, or have been given up for lost.
+func (r *reporter) heed(ctx context.Context) {
+	for r.node.signals[newCancels].wait(ctx, beatEvery) {
+		var running []*localRun
+		r.mu.Lock()
+		for _, run := range r.runs {
+			if run.running {
+				running = append(running, run)
+			}
+		}
+		r.mu.Unlock()
+		if len(running) == 0 {
+			continue
+		}
+		ask, cancel := context.WithTimeout(ctx, askWithin)
+		rows, _ := r.node.db.Pool.Query(ask, `SELECT run FROM claims WHERE run = ANY($1) AND NOT canceled AND outcome IS NULL`, ids(running))
+		wanted, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+		cancel()
+		slices.Sort(wanted)
+		for _, run := range running {
+			if _, ok := slices.BinarySearch(wanted, run.id); !ok && err == nil {
+				run.cancel(errCanceled)
+			}
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/wasched/wasched/internal/postgres"
+)
+
+var errLeaseEnded = errors.New("the node lost contact with the database, and stopped the run")
+
+// session is one process's membership of the cluster.
+type session struct {
+	db      *postgres.DB
+	log     *slog.Logger
+	id      int32
+	name    string
+	queues  []string
+	leads   bool
+	started time.Time
+	workers atomic.Int32 // what it offers to each queue
+
+	conn     *pgx.Conn // holds its lock; belongs to beat
+	standing atomic.Pointer[standing]
+	clock    atomic.Pointer[reading]
+
+	mu    sync.Mutex
+	lease *lease
+}
+
+// standing is how the cluster stood at the last heartbeat.
+type standing struct {
+	release int64
+	led     bool
+	problem string
+}
+
+// reading is the database's clock at a moment of our monotonic one.
+type reading struct{ theirs, ours time.Time }
+
+// lease is a stretch of unbroken contact with the database.
+type lease struct {
+	ctx   context.Context // ends with it
+	end   context.CancelCauseFunc
+	until time.Time
+	timer *time.Timer
+}
+
+func (s *session) join(ctx context.Context) error {
+	err := s.db.Pool.QueryRow(ctx, `SELECT nextval('nodes_session_seq'), clock_timestamp()`).Scan(&s.id, &s.started)
+	if err == nil {
+		err = s.beat(ctx)
+	}
+	return err
+}
+
+// now goes by the database's clock, whatever is done to this machine's.
+func (s *session) now() time.Time {
+	r := s.clock.Load()
+	return r.theirs.Add(time.Since(r.ours))
+}
+
+// keepAlive beats until ctx ends, and then leaves the cluster.
+func (s *session) keepAlive(ctx context.Context) {
+	var failing error
+	for pause := beatEvery; sleep(ctx, pause); {
+		err := s.beat(ctx)
+		if pause = beatEvery; err != nil {
+			pause = retryEvery
+		}
+		switch {
+		case err != nil && failing == nil && ctx.Err() == nil:
+			s.log.Error(fmt.Sprintf("cannot reach the database; nothing starts here, and runs are stopped after %s", leaseFor), "error", err)
+		case err == nil && failing != nil:
+			s.log.Info("the database can be reached again")
+		}
+		failing = err
+	}
+	s.leave()
+}
+
+func (s *session) leave() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, _ = s.db.Pool.Exec(ctx, `DELETE FROM nodes WHERE session = $1`, s.id) // else it is taken for dead
+	if s.conn != nil {
+		s.conn.Close(ctx)
+	}
+}
+
+func (s *session) beat(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*beatEvery)
+	defer cancel()
+	if s.conn == nil || s.conn.IsClosed() {
+		if s.conn, err = s.db.Connect(ctx, fmt.Sprint("wasched node ", s.id)); err != nil {
+			return err
+		}
+		// Shared, since the server may not know yet that our last connection is dead.
+		if _, err := s.conn.Exec(ctx, `SELECT pg_advisory_lock_shared($1, $2)`, postgres.LockClass+1, s.id); err != nil {
+			return errors.Join(err, s.conn.Close(ctx))
+		}
+	}
+	var (
+		now  standing
+		seen time.Time
+	)
+	sent := time.Now()
+	err = s.conn.QueryRow(ctx, `
+		INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, $6, clock_timestamp())
+		ON CONFLICT (session) DO UPDATE SET workers = excluded.workers, seen = excluded.seen
+		RETURNING seen, (SELECT coalesce(max(id), 0) FROM releases), EXISTS (SELECT FROM leader), (SELECT text FROM problem)`,
+		s.id, s.name, s.queues, s.workers.Load(), s.leads, s.started).Scan(&seen, &now.release, &now.led, &now.problem)
+	if err != nil {
+		return err
+	}
+	s.standing.Store(&now)
+	s.setClock(seen, sent, time.Now())
+	s.renew(sent.Add(leaseFor))
+	return nil
+}
+
+// setClock takes a reading that was made between two moments of ours. It moves the
+// clock no further than that proves necessary, so a slow answer does not shake it.
+func (s *session) setClock(theirs, sent, answered time.Time) {
+	ours := answered // never ahead, so that nothing starts early
+	if r := s.clock.Load(); r != nil {
+		if ours = r.ours.Add(theirs.Sub(r.theirs)); ours.Before(sent) {
+			ours = sent
+		} else if ours.After(answered) {
+			ours = answered
+		}
+	}
+	s.clock.Store(&reading{theirs, ours})
+}
+
+func (s *session) renew(until time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := s.lease; l != nil && l.holds() && l.timer.Stop() {
+		l.until = until
+		l.timer.Reset(time.Until(until))
+		return
+	}
+	l := &lease{until: until}
+	l.ctx, l.end = context.WithCancelCause(context.Background())
+	l.timer = time.AfterFunc(time.Until(until), func() { l.end(errLeaseEnded) })
+	s.lease = l
+}
+
+// holds does not wait for the timer, which is late in a process that has just
+// been thawed, and stands still during suspend.
+func (l *lease) holds() bool {
+	if now := time.Now(); now.After(l.until) || now.Round(0).After(l.until.Round(0)) {
+		l.end(errLeaseEnded)
+	}
+	return l.ctx.Err() == nil
+}
+
+// contact returns a context that ends with the current lease, or has ended.
+func (s *session) contact() context.Context {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lease.holds()
+	return s.lease.ctx
+}

@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/postgres"
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// View is a cluster as a command sees it, from anywhere.
+type View struct {
+	*postgres.DB
+	// Path is where the cluster's file counts as being, for its relative paths.
+	Path string
+}
+
+// Client returns the service of the leader. Records and logs come straight from the
+// database, and so does all else that can while there is no leader.
+func (v View) Client() *api.Client { return v.client(func() *term { return nil }) }
+
+func (v View) client(local func() *term) *api.Client {
+	return api.NewRemoteClient(courier{v.DB, local}, api.Shared{Journal: v, File: v.File})
+}
+
+// File returns the file in force.
+func (v View) File(ctx context.Context) (*config.File, error) {
+	r, err := fetchRelease(ctx, v.DB, 0, v.Path)
+	if err != nil {
+		return nil, err
+	}
+	return r.file, nil
+}
+
+// Fetch returns the file in force, and writes its plugins into folder.
+func (v View) Fetch(ctx context.Context, folder string) (*config.File, error) {
+	r, err := fetchRelease(ctx, v.DB, 0, v.Path)
+	if err != nil {
+		return nil, err
+	}
+	for _, job := range r.file.Jobs {
+		hash := r.plugins[job.Plugin].Hash
+		if delete(r.plugins, job.Plugin); hash == "" {
+			continue
+		}
+		var wasm []byte
+		if err := v.Pool.QueryRow(ctx, `SELECT wasm FROM plugins WHERE hash = $1`, hash).Scan(&wasm); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(filepath.Join(folder, job.Plugin), wasm, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return r.file, nil
+}
+
+// History adds the node to the records of runs in progress.
+func (v View) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	records, err := v.DB.History(ctx, q)
+	running := map[int64]*journal.Record{}
+	var runs []int64
+	for i, r := range records {
+		if r.Status == journal.Running {
+			running[r.Run], runs = &records[i], append(runs, r.Run)
+		}
+	}
+	if err != nil || runs == nil {
+		return records, err
+	}
+	var (
+		run  int64
+		node string
+	)
+	rows, _ := v.Pool.Query(ctx, `SELECT run, node_name FROM claims WHERE run = ANY($1)`, runs)
+	_, err = pgx.ForEachRow(rows, []any{&run, &node}, func() error {
+		running[run].Node = node
+		return nil
+	})
+	return records, err
+}
+
+// NodeStatus is a node as `nodes --json` shows it.
+type NodeStatus struct {
+	Name    string    `json:"node"`
+	Role    string    `json:"role"` // "leader", "standby" or "worker"
+	Alive   bool      `json:"alive"`
+	Queues  []string  `json:"queues"`
+	Workers int       `json:"workers"` // for each queue; 0 while it starts or stops
+	Running int       `json:"running"`
+	Started time.Time `json:"started"`
+	Seen    time.Time `json:"seen"`
+}
+
+// Nodes lists the nodes by name, with those that died in the last hour and have not come back.
+func (v View) Nodes(ctx context.Context) ([]NodeStatus, error) {
+	rows, _ := v.Pool.Query(ctx, `
+		SELECT name, CASE WHEN session IN (SELECT session FROM leader) THEN 'leader' WHEN leads THEN 'standby' ELSE 'worker' END,
+			session IN (SELECT session FROM working_nodes), queues, workers,
+			(SELECT count(*) FROM claims WHERE node = session AND outcome IS NULL), started, seen
+		FROM nodes ORDER BY name, session DESC`)
+	nodes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[NodeStatus])
+	previous := ""
+	return slices.DeleteFunc(nodes, func(n NodeStatus) bool {
+		superseded := n.Name == previous && !n.Alive
+		previous = n.Name
+		return superseded
+	}), err
+}
