@@ -168,7 +168,7 @@ func TestNothingMovesBetweenMounts(t *testing.T) {
 	dir := tree(t, "a/file", "b/other")
 	before := snapshot(t, dir)
 	for _, writable := range []bool{false, true} {
-		play(t, []Mount{{filepath.Join(dir, "a"), "/a", writable}, {filepath.Join(dir, "b"), "/b", true}}, func(p puppet) {
+		play(t, []Mount{{Host: filepath.Join(dir, "a"), Guest: "/a", Writable: writable}, {Host: filepath.Join(dir, "b"), Guest: "/b", Writable: true}}, func(p puppet) {
 			p.want(errXdev, "path_rename", firstMount, "file", secondMount, "new")
 			p.want(errXdev, "path_rename", secondMount, "other", firstMount, "file")
 			p.want(errXdev, "path_link", firstMount, 0, "file", secondMount, "new")
@@ -179,7 +179,7 @@ func TestNothingMovesBetweenMounts(t *testing.T) {
 
 func TestCallsKeepTheirPOSIXMeaning(t *testing.T) {
 	dir := tree(t, "file", "sub/file")
-	play(t, []Mount{{dir, "/", true}}, func(p puppet) {
+	play(t, []Mount{{Host: dir, Guest: "/", Writable: true}}, func(p puppet) {
 		p.want(errIsdir, "path_unlink_file", firstMount, "sub")
 		p.want(errNotdir, "path_remove_directory", firstMount, "file")
 		p.open(errNotdir, firstMount, "file", oDirectory|oTruncate, mayWrite)
@@ -225,7 +225,7 @@ func TestOpenFilesAreCapped(t *testing.T) {
 }
 
 func TestPathsAreBounded(t *testing.T) {
-	play(t, []Mount{{t.TempDir(), "/", true}}, func(p puppet) {
+	play(t, []Mount{{Host: t.TempDir(), Guest: "/", Writable: true}}, func(p puppet) {
 		for name, f := range wasiFunctions() {
 			if strings.HasPrefix(name, "path_") {
 				p.want(errNametoolong, name, slices.Repeat([]any{100_000}, len(f.params))...)
@@ -269,7 +269,7 @@ func TestListingIsWholeForAnyBuffer(t *testing.T) {
 }
 
 func TestFileCallsEndWithTheRun(t *testing.T) {
-	mounts := []Mount{{tree(t, numbered("", 300)...), "/", true}}
+	mounts := []Mount{{Host: tree(t, numbered("", 300)...), Guest: "/", Writable: true}}
 	for name, call := range map[string]func(p puppet, fd int){
 		"fd_read":    func(p puppet, fd int) { p.call("fd_read", fd, iovecAt, 1, resultAt) },
 		"fd_write":   func(p puppet, fd int) { p.call("fd_write", fd, iovecAt, 1, resultAt) },

@@ -32,7 +32,7 @@ func TestGoProgramWorksWithFolders(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o002))
 
 	var stderr strings.Builder
-	got := output(t, p, Spec{Mounts: []Mount{{in, "/in", false}, {out, "/out", true}}, Stderr: &stderr})
+	got := output(t, p, Spec{Mounts: []Mount{{Host: in, Guest: "/in"}, {Host: out, Guest: "/out", Writable: true}}, Stderr: &stderr})
 	if want := `/in/tree d---------
 /in/tree/link L---------
 /in/tree/sub d---------
@@ -67,7 +67,7 @@ func TestNoPathLeadsOut(t *testing.T) {
 		must(t, os.Symlink(target, filepath.Join(dir, "granted", link)))
 	}
 	before := snapshot(t, dir)
-	play(t, []Mount{{filepath.Join(dir, "granted"), "/", true}}, func(p puppet) {
+	play(t, []Mount{{Host: filepath.Join(dir, "granted"), Guest: "/", Writable: true}}, func(p puppet) {
 		for _, outside := range []string{"../outside", "sub/../../outside", filepath.Join(dir, "outside"), "up/outside", "relative", "absolute", "chain"} {
 			secret, fresh := outside+"/secret", outside+"/new"
 			p.open(errPerm, firstMount, outside, oDirectory, 0)
@@ -100,7 +100,7 @@ func TestSymbolicLinksAreFollowedButNeverMade(t *testing.T) {
 	dir := tree(t, "file")
 	must(t, os.Symlink("file", filepath.Join(dir, "link")))
 	must(t, os.Symlink("loop", filepath.Join(dir, "loop")))
-	play(t, []Mount{{dir, "/", true}}, func(p puppet) {
+	play(t, []Mount{{Host: dir, Guest: "/", Writable: true}}, func(p puppet) {
 		p.want(errPerm, "path_symlink", "file", firstMount, "new")
 		p.want(errPerm, "path_rename", firstMount, "link", firstMount, "new")
 		p.want(errPerm, "path_link", firstMount, 0, "link", firstMount, "new")
@@ -127,7 +127,7 @@ func TestSpecialFilesAreRefused(t *testing.T) {
 		t.Chdir(dir) // a socket's path must be short
 		must(t, syscall.Bind(socket, &syscall.SockaddrUnix{Name: "socket"}))
 	})
-	play(t, []Mount{{dir, "/", true}}, func(p puppet) {
+	play(t, []Mount{{Host: dir, Guest: "/", Writable: true}}, func(p puppet) {
 		for _, name := range []string{"fifo", "link", "socket"} {
 			p.open(errPerm, firstMount, name, 0, mayRead)
 			p.open(errPerm, firstMount, name, oCreate|oTruncate, mayWrite)
@@ -142,7 +142,7 @@ func TestSpecialFilesAreRefused(t *testing.T) {
 
 func TestAppendingCanBeSwitched(t *testing.T) {
 	dir := tree(t, "file")
-	play(t, []Mount{{dir, "/", true}}, func(p puppet) {
+	play(t, []Mount{{Host: dir, Guest: "/", Writable: true}}, func(p puppet) {
 		fd := p.open(success, firstMount, "file", 0, mayWrite)
 		p.buffer("!")
 		for _, flags := range []int{appending, 0} {

@@ -3,6 +3,7 @@ package runtime
 import (
 	"fmt"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/tetratelabs/wazero"
@@ -19,6 +20,9 @@ type Mount struct {
 	Host, Guest string
 	// Writable allows changes. Without it, every change is refused.
 	Writable bool
+	// Base is for a Host below a folder that others can change. It names that folder, and Host
+	// is then relative to it: no link on the way leads out of Base, even one made meanwhile.
+	Base string
 }
 
 // mount opens the run's folders. Even if it fails, g.folders must be closed.
@@ -33,9 +37,9 @@ func (g *Guest) mount() (wazero.FSConfig, error) {
 		case taken[at]:
 			return nil, fmt.Errorf("two folders are mounted at %q: give each a path of its own", at)
 		}
-		folder, err := g.folders.Mount(m.Host, m.Writable)
+		folder, err := g.folders.Mount(m.Base, m.Host, m.Writable)
 		if err != nil {
-			return nil, fmt.Errorf("cannot open the folder %q, granted as %q: %w", m.Host, at, err)
+			return nil, fmt.Errorf("cannot open the folder %q, granted as %q: %w", filepath.Join(m.Base, m.Host), at, err)
 		}
 		config, taken[at] = config.(sysfs.FSConfig).WithSysFSMount(folder, at), true
 	}

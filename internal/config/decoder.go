@@ -94,6 +94,7 @@ func (d *decoder) file() (*File, error) {
 		}
 	}
 	d.checkChains(f)
+	d.checkSecretFiles(f)
 	if err := d.err(); d.refusedDir {
 		return nil, dirError{err}
 	} else if err != nil {

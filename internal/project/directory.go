@@ -12,6 +12,9 @@ import (
 type World struct {
 	File *config.File // nil for a plugin that runs by itself
 	Now  func() time.Time
+	// PlanningTime is what wake counts from. Unlike Now, it stands still during a run that
+	// takes no virtual time. Default: Now.
+	PlanningTime func() time.Time
 	// Status asks the scheduler about a job. It is nil where there is none.
 	Status func(job string) (scheduler.JobStatus, error)
 }

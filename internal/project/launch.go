@@ -2,9 +2,7 @@ package project
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,7 +42,7 @@ func (s *Sandbox) Run(ctx context.Context, l Launch) (result scheduler.Result) {
 		defer plugin.Release()
 		l.Plugin = plugin
 	}
-	mounts, err := s.mounts(l.Job)
+	mounts, err := s.mounts(l.World.File, l.Job)
 	if err != nil {
 		return Refused(err)
 	}
@@ -68,26 +66,9 @@ func (s *Sandbox) Run(ctx context.Context, l Launch) (result scheduler.Result) {
 	return result
 }
 
-// mounts checks the job's folders again: a link may lead elsewhere by now.
-func (s *Sandbox) mounts(job *config.Job) ([]runtime.Mount, error) {
-	mounts := slices.Clone(job.Dirs)
-	for i := range mounts {
-		m := &mounts[i]
-		m.Writable = m.Writable && !s.NoWrites
-		err := s.project.CheckDir(*m)
-		if err == nil {
-			m.Host, err = filepath.EvalSymlinks(m.Host)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the folder for %s: %w", m.Guest, err)
-		}
-	}
-	return mounts, nil
-}
-
 func (l Launch) spec(secrets []string) runtime.Spec {
 	job := l.Job
-	spec := runtime.Spec{
+	return runtime.Spec{
 		Args: append([]string{job.Name}, job.Args...),
 		Env: slices.Concat(secrets, job.Env, []string{
 			"WASCHED_JOB=" + job.Name,
@@ -96,13 +77,17 @@ func (l Launch) spec(secrets []string) runtime.Spec {
 			"WASCHED_TIMEZONE=" + job.Zone.String(),
 			"WASCHED_DUE=" + l.Run.Due.In(job.Zone).Format(time.RFC3339Nano),
 		}),
-		Stdin: l.Stdin, Stdout: l.Output.Stdout(), Stderr: l.Output.Stderr(),
+		Stdin: l.input(), Stdout: l.Output.Stdout(), Stderr: l.Output.Stderr(),
 		Timeout: job.Timeout, Memory: job.Memory, Entry: job.Entry, Now: l.World.Now,
 	}
-	if job.Stdin != "" {
-		spec.Stdin = strings.NewReader(job.Stdin)
+}
+
+// input returns the job's stdin from its start: a guest may read it as Extism's input as well.
+func (l Launch) input() io.Reader {
+	if l.Job.Stdin != "" {
+		return strings.NewReader(l.Job.Stdin)
 	}
-	return spec
+	return l.Stdin
 }
 
 func (s *Sandbox) host(l Launch, spec runtime.Spec) *hostapi.Host {
@@ -110,7 +95,10 @@ func (s *Sandbox) host(l Launch, spec runtime.Spec) *hostapi.Host {
 	host := &hostapi.Host{
 		Job: job.Name, Zone: job.Zone, Log: l.Output, Jobs: directory{job, l.World}, Now: l.World.Now, MinWake: job.MinWake,
 		State: hostapi.NewState(func(ctx context.Context) (map[string][]byte, error) { return run.Values(ctx) }),
-		Input: spec.Stdin, Output: spec.Stdout, Config: spec.Env,
+		Input: l.input(), Output: spec.Stdout, Config: spec.Env,
+	}
+	if l.World.PlanningTime != nil {
+		host.Now = l.World.PlanningTime
 	}
 	if len(job.Hosts) > 0 && !s.NoNetwork {
 		host.Network = &hostapi.Network{Client: s.http, Hosts: job.Hosts, Private: job.PrivateNetwork}

@@ -26,6 +26,8 @@ type Sandbox struct {
 	Runtime *runtime.Runtime
 	Shelf   *shelf.Shelf
 
+	writable writableFolders
+
 	project Project
 	http    *hostapi.Client
 	file    *config.File        // the last that was loaded

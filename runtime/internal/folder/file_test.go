@@ -10,7 +10,7 @@ func TestLargeTransfersCheckBeforeEachChunk(t *testing.T) {
 	checks := 0
 	set := Set{Check: func() { checks++ }}
 	defer set.Close()
-	m, err := set.Mount(t.TempDir(), true)
+	m, err := set.Mount("", t.TempDir(), true)
 	if err != nil {
 		t.Fatal(err)
 	}

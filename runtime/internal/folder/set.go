@@ -30,13 +30,27 @@ type Set struct {
 	cause syscall.Errno
 }
 
-// Mount opens a folder of the host, which may itself be reached through symbolic links.
-func (s *Set) Mount(dir string, writable bool) (sys.FS, error) {
+// open opens dir through whatever links lead to it or, given a base, by a way that stays in that.
+func open(base, dir string) (*os.Root, error) {
+	// Without the dot, OpenRoot would open a FIFO, and wait for its writer.
+	const dot = string(os.PathSeparator) + "."
+	if base == "" {
+		return os.OpenRoot(dir + dot)
+	}
+	outer, err := os.OpenRoot(base + dot)
+	if err != nil {
+		return nil, err
+	}
+	defer outer.Close()
+	return outer.OpenRoot(dir + dot)
+}
+
+// Mount opens a folder of the host. If base is not empty, dir is relative to it.
+func (s *Set) Mount(base, dir string, writable bool) (sys.FS, error) {
 	if dir == "" {
 		return nil, fs.ErrNotExist
 	}
-	// Without the dot, OpenRoot would open a FIFO, and wait for its writer.
-	root, err := os.OpenRoot(dir + string(os.PathSeparator) + ".")
+	root, err := open(base, dir)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathErr.Err
 	} else if err != nil {
