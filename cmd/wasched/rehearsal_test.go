@@ -29,7 +29,8 @@ often = { schedule = "every 90m", lock = "db", jitter = "10m" }
 count = { schedule = "weekends at 9:15 and 17:45", plugin = "count" }
 flaky = { schedule = "0 */2 * * *", plugin = "grumble", retries = 3, retry_delay = "25m" }
 chain = { after = ["night", "count"] }
-`, "one", "count", "grumble")
+waker = { schedule = "2100-03-29 12:00", plugin = "wake" }
+`, "one", "count", "grumble", "wake")
 	r.start("--rehearse")
 	r.awaitMessage("rehearsal")
 	r.do("clock", "set", "2100-03-27 00:00")

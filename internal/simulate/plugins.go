@@ -43,6 +43,6 @@ func (s sandbox) Execute(ctx context.Context, run *scheduler.Run) scheduler.Resu
 	now := func() time.Time { return started.Add(time.Since(stopwatch)) }
 	return s.Sandbox.Run(ctx, project.Launch{
 		Job: s.job, Run: run, Output: output,
-		World: project.World{File: s.File, Now: now, Status: s.sim.Job},
+		World: project.World{File: s.File, Now: now, PlanningTime: func() time.Time { return started }, Status: s.sim.Job},
 	})
 }
