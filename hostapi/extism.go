@@ -203,10 +203,8 @@ func (x *extism) setOutput(r region) {
 
 func (x *extism) setError(address uint64) {
 	text := x.block(address)
-	x.errorAt, x.reason = address, spell.Printable(strings.TrimSpace(string(text[:min(len(text), 2*maxReason)])))
-	if len(x.reason) > maxReason {
-		x.reason = strings.ToValidUTF8(x.reason[:maxReason], "") + "..."
-	}
+	reason := clip(string(text[:min(len(text), 2*maxReason+1)]), 2*maxReason)
+	x.errorAt, x.reason = address, clip(spell.Printable(strings.TrimSpace(reason)), maxReason)
 }
 
 func (x *extism) configGet(keyAt uint64) (valueAt uint64) {

@@ -109,7 +109,7 @@ func originOf(u *url.URL) (origin, error) {
 	if port := u.Port(); port != "" {
 		n, err := strconv.ParseUint(port, 10, 16)
 		if err != nil || n == 0 {
-			return origin{}, fmt.Errorf("the port %.20s is not from 1 to 65535", port)
+			return origin{}, fmt.Errorf("the port %s is not from 1 to 65535", clip(port, 20))
 		}
 		o.port = uint16(n)
 	}
@@ -119,8 +119,8 @@ func originOf(u *url.URL) (origin, error) {
 	}
 	name := strings.TrimSuffix(u.Hostname(), ".")
 	if len(name) > maxHostName || !hostName.MatchString(name) || endsInNumber.MatchString(name) {
-		return origin{}, fmt.Errorf(`%.80q is not a host: write a name in ASCII, like "api.example.com" or "xn--bcher-kva.example", or a whole IP address`,
-			cmp.Or(name, u.Host))
+		return origin{}, fmt.Errorf(`%q is not a host: write a name in ASCII, like "api.example.com" or "xn--bcher-kva.example", or a whole IP address`,
+			clip(cmp.Or(name, u.Host), 80))
 	}
 	o.host = strings.ToLower(name)
 	return o, nil

@@ -24,6 +24,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/tetratelabs/wazero/api"
@@ -41,7 +42,7 @@ type Host struct {
 	Log  Logger         // default: messages are dropped
 	Jobs Directory      // default: no job can be seen
 
-	Now     func() time.Time // default: [time.Now]
+	Now     func() time.Time // what wake counts from; default: [time.Now]
 	MinWake time.Duration    // how soon a wake may be
 	Wake    time.Time        // set by the guest's last call of wake
 
@@ -119,6 +120,15 @@ func (f *failure) Error() string { return f.text }
 
 func failf(code int64, format string, args ...any) error {
 	return &failure{code, fmt.Sprintf(format, args...)}
+}
+
+// clip cuts a guest's text to limit bytes. It always marks the cut, by which a secret that
+// it splits can be found and masked.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
 }
 
 func codeOf(err error) int64 {

@@ -78,7 +78,7 @@ func (r *request) addHeader(name, value string) error {
 	}
 	name, value = http.CanonicalHeaderKey(name), strings.Trim(value, " \t")
 	if strings.ContainsFunc(value, func(c rune) bool { return c < ' ' && c != '\t' || c == 0x7f }) {
-		return failf(codeInvalid, "the value of the header %.80s holds a line break or another control character", name)
+		return failf(codeInvalid, "the value of the header %s holds a line break or another control character", clip(name, 80))
 	}
 	switch name {
 	case "Host", "Transfer-Encoding", "Upgrade", "Trailer":

@@ -7,13 +7,20 @@ import (
 	"io"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/wasched/wasched/spell"
 )
 
 const (
 	stars = "***"
 	// shortestLine keeps the "}" of a secret in JSON from masking every brace.
 	shortestLine = 8
+	// cutMark ends a text that the sandbox has cut short. What it leaves of a secret is masked
+	// from shortestCut bytes on: fewer are too often the end of an ordinary word.
+	cutMark     = "..."
+	shortestCut = 4
 )
 
 // Mask replaces secrets by stars.
@@ -22,13 +29,15 @@ type Mask struct {
 	start [256]bool
 }
 
-// NewMask masks each value as it is, as URLs and JSON would spell it, and line by
-// line, since a program may change the line ends.
+// NewMask masks each value as it is, as URLs, JSON and error messages would spell it, and
+// line by line, since a program may change the line ends.
 func NewMask(values ...string) *Mask {
 	var forms []string
 	for _, value := range values {
 		quoted, _ := json.Marshal(value) // a string always encodes
-		forms = append(forms, value, strings.TrimSpace(value), url.QueryEscape(value), url.PathEscape(value), string(quoted[1:len(quoted)-1]))
+		trimmed := strings.TrimSpace(value)
+		forms = append(forms, value, trimmed, url.QueryEscape(value), url.PathEscape(value),
+			unquoted(string(quoted)), unquoted(strconv.Quote(value)), spell.Printable(trimmed))
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= shortestLine {
 				forms = append(forms, line)
@@ -45,6 +54,8 @@ func NewMask(values ...string) *Mask {
 	return m
 }
 
+func unquoted(text string) string { return text[1 : len(text)-1] }
+
 // Text masks a whole text.
 func (m *Mask) Text(text string) string {
 	masked, _ := m.Piece([]byte(text), false)
@@ -55,22 +66,44 @@ func (m *Mask) Text(text string) string {
 // may be the start of a secret, for the caller to put before the next piece.
 func (m *Mask) Piece(text []byte, more bool) (masked, held []byte) {
 	masked = make([]byte, 0, len(text))
-scan:
 	for len(text) > 0 {
 		if m.start[text[0]] {
-			for _, form := range m.forms[text[0]] {
-				if more && len(text) < len(form) && bytes.HasPrefix(form, text) {
-					return masked, bytes.Clone(text)
-				}
-				if bytes.HasPrefix(text, form) {
-					masked, text = append(masked, stars...), text[len(form):]
-					continue scan
-				}
+			n, undecided := m.match(text)
+			if undecided && more {
+				return masked, bytes.Clone(text)
+			}
+			if n > 0 {
+				masked, text = append(masked, stars...), text[n:]
+				continue
 			}
 		}
 		masked, text = append(masked, text[0]), text[1:]
 	}
 	return masked, nil
+}
+
+// match returns the length of the secret, whole or cut short, that text starts with, or 0.
+// It is undecided if more text could make that longer.
+func (m *Mask) match(text []byte) (length int, undecided bool) {
+	for _, form := range m.forms[text[0]] {
+		n := 0
+		for n < len(form) && n < len(text) && form[n] == text[n] {
+			n++
+		}
+		if n == len(form) {
+			return max(length, n), undecided
+		}
+		undecided = undecided || n == len(text)
+		// The secret may have dots of its own where the mark begins.
+		for cut := max(n-len(cutMark), shortestCut); cut <= n; cut++ {
+			if rest := text[cut:]; bytes.HasPrefix(rest, []byte(cutMark)) {
+				length = max(length, cut)
+			} else if bytes.HasPrefix([]byte(cutMark), rest) {
+				undecided = true
+			}
+		}
+	}
+	return length, undecided
 }
 
 // Writer masks a stream, however its writes split a secret.

@@ -66,3 +66,23 @@ func TestRead(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretThatAnErrorEscapesOrCutsIsMasked(t *testing.T) {
+	mask := NewMask("head.body..tail", "a\x01<\"b")
+	for text, want := range map[string]string{
+		`a\x01<"b and a\x01<\"b`: "*** and ***",
+		"head...":                "***...",
+		"head.body... at main":   "***... at main",
+		"head.body..ta...":       "***...",
+		"hea... head. head..":    "hea... head. head..",
+	} {
+		var got strings.Builder
+		w := mask.Writer(&got)
+		for i := range len(text) {
+			_, _ = w.Write([]byte{text[i]}) // a Builder takes all
+		}
+		if w.Close(); got.String() != want || mask.Text(text) != want {
+			t.Errorf("%s: got %q bytewise and %q whole, want %q", text, got.String(), mask.Text(text), want)
+		}
+	}
+}
