@@ -18,8 +18,6 @@ const (
 	maxMemory = 4<<30 - pageSize
 
 	defaultEntry = "_start"
-	// initializer is what a WASI reactor needs called before any other export.
-	initializer = "_initialize"
 )
 
 // Plugin is a compiled module. Any number of goroutines may run it at once.
@@ -104,6 +102,28 @@ func (p *Plugin) CheckEntry(name string) error {
 			name, describe(signature.Params, signature.Results))
 	}
 	return nil
+}
+
+// setup returns the exports to call, with zeros for arguments, before entry. A command sets
+// itself up. A reactor's _initialize runs its constructors, which a bare library exports
+// instead; Haskell's runtime needs starting after either.
+func (p *Plugin) setup(entry string) (names []string) {
+	if entry == defaultEntry {
+		return nil
+	}
+	constructors := "_initialize"
+	if _, reactor := p.exports[constructors]; !reactor {
+		constructors = "__wasm_call_ctors"
+	}
+	for _, name := range []string{constructors, "hs_init"} {
+		if name == entry {
+			break
+		}
+		if _, found := p.exports[name]; found {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // CheckMemory returns an error if the memory that the plugin starts with is over a budget

@@ -134,8 +134,9 @@ func (p *Plugin) execute(g *Guest, config wazero.ModuleConfig) error {
 	}
 	defer instance.Close(ctx)
 
-	if _, reactor := p.exports[initializer]; reactor && g.spec.Entry != initializer && g.spec.Entry != defaultEntry {
-		if _, err := g.stack.enter(instance.ExportedFunction(initializer)).Call(ctx); err != nil {
+	for _, name := range p.setup(g.spec.Entry) {
+		zeros := make([]uint64, len(p.exports[name].Params))
+		if _, err := g.stack.enter(instance.ExportedFunction(name)).Call(ctx, zeros...); err != nil {
 			return err
 		}
 	}

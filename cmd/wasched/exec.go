@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/wasched/wasched/hostapi"
 	"github.com/wasched/wasched/internal/api"
@@ -161,8 +162,13 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path 
 	if file != nil {
 		run.Source = api.Offline{Folder: a.project().State}
 	}
+	var stdin io.Reader = os.Stdin
+	// Extism's kits read all input before they start, also for a function that takes none.
+	if plugin.Imports(hostapi.ExtismModule) && term.IsTerminal(int(os.Stdin.Fd())) {
+		stdin = nil
+	}
 	result := sandbox.Run(ctx, project.Launch{
-		Job: &job, Plugin: plugin, Output: terminal{}, Stdin: os.Stdin,
+		Job: &job, Plugin: plugin, Output: terminal{}, Stdin: stdin,
 		Run:   run,
 		World: project.World{File: file, Now: time.Now},
 	})

@@ -65,6 +65,7 @@ func TestExtismPluginsRunUnchanged(t *testing.T) {
 	for _, c := range []struct{ plugin, entry, config, input, output, reason string }{
 		{plugin: "alloc", entry: "run_test"},
 		{plugin: "hello", entry: "run_test", output: "Hello, world!"},
+		{plugin: "hello_haskell", entry: "testing", config: "greeting=Howdy", input: "John", output: "Howdy, John"},
 		{plugin: "fail", entry: "run_test", reason: "Some error message"},
 		{plugin: "config", entry: "run_test", config: "thing=a=b", output: `{"config": "a=b"}`},
 		{plugin: "config", entry: "run_test", output: `{"config": "<unset by host>"}`},
