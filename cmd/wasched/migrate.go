@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/postgres"
+	"github.com/wasched/wasched/internal/store"
+)
+
+func (a *app) migrateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "migrate --database URL",
+		Short: "Copy this machine's state into a new cluster",
+		Long: `Copy the state folder into a cluster's database: where each job stands, its records,
+logs and values. Either all of it arrives or none, and the folder stays as it is.
+
+Stop the daemon first, and start the cluster's first node afterwards.`,
+		Example: "  wasched migrate --database postgres://wasched@db.example.com/wasched",
+		Args:    cobra.NoArgs,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case a.database == "":
+			return usage(errors.New("migrate needs the cluster's database: give --database URL, or set WASCHED_DATABASE"))
+		case a.rehearse:
+			return usage(errors.New("a rehearsal has no state to migrate: leave out --rehearse"))
+		}
+		folder := a.project().State
+		copied, err := migrate(cmd.Context(), folder, a.database)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(os.Stdout, copied)
+		}
+		_, err = fmt.Printf("copied %s (jobs: %d, records: %d, log lines: %d, values: %d)\nstart the cluster with \"wasched run --database URL\"\n",
+			folder, copied.Jobs, copied.Records, copied.Lines, copied.Values)
+		return err
+	}
+	return cmd
+}
+
+func migrate(ctx context.Context, folder, url string) (none postgres.Imported, err error) {
+	source, err := store.OpenStill(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return none, fmt.Errorf("%s has no state to migrate; name the state folder with --state", folder)
+	}
+	if err != nil {
+		return none, err
+	}
+	defer source.Close()
+	db, err := postgres.Open(ctx, url)
+	if err != nil {
+		return none, err
+	}
+	defer db.Close()
+	if err := db.Migrate(ctx); err != nil {
+		return none, err
+	}
+	return db.Import(ctx, source)
+}
