@@ -190,7 +190,7 @@ func (p *planner) end(c *claim, result Result, when span) {
 		record.Status, record.Error = cmp.Or(result.Status, journal.Failed), result.Err.Error()
 	}
 	switch {
-	case record.Status == journal.OK && !result.Wake.IsZero() && !e.job.Disabled:
+	case record.Status == journal.OK && !result.Wake.IsZero() && (e.job == nil || !e.job.Disabled): // an adopted run's job may be gone
 		e.state.Wake = later(result.Wake, when.ended.Add(cmp.Or(c.job.MinWake, DefaultMinWake)))
 	case record.Status == journal.Missed:
 		record.Count, record.LastDue, record.Started = 1, record.Due, time.Time{}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,13 +27,15 @@ type dispatcher struct {
 	writer   *postgres.Writer
 	river    *river.Client[pgx.Tx]
 	adoptees map[int64]ticket
-	left     chan struct{} // closed once the scheduler has let go of its runs
+	needed   atomic.Pointer[map[string]string] // the queues of enabled jobs, each with the first of them
+	left     chan struct{}                     // closed once the scheduler has let go of its runs
 
 	mu   sync.Mutex
 	open map[int64]*openRun // from the claim until the outcome is taken
 }
 
 type openRun struct {
+	queue    string
 	deadline time.Time
 	result   chan scheduler.Result // with room for the one
 	claimed  bool                  // and has no outcome yet
@@ -149,7 +152,7 @@ func (d *dispatcher) expect(tickets []ticket) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, t := range tickets {
-		d.open[t.Run] = &openRun{deadline: t.Deadline, result: make(chan scheduler.Result, 1), claimed: true}
+		d.open[t.Run] = &openRun{queue: t.Queue, deadline: t.Deadline, result: make(chan scheduler.Result, 1), claimed: true}
 	}
 }
 
@@ -164,27 +167,33 @@ func (d *dispatcher) awaited() []int64 {
 // collect passes outcomes on to the runs that wait for them.
 func (d *dispatcher) collect(ctx context.Context) {
 	for ok := true; ok; ok = d.signals[newOutcomes].wait(ctx, retryEvery) {
-		runs := d.awaited()
-		if len(runs) == 0 {
-			continue
-		}
-		_ = d.use(ctx, func(ctx context.Context, conn *pgx.Conn) error { // what fails is asked again
-			var (
-				run  int64
-				node string
-				data []byte
-			)
-			rows, _ := conn.Query(ctx, `SELECT run, node_name, outcome FROM claims WHERE run = ANY($1) AND outcome IS NOT NULL`, runs)
-			_, err := pgx.ForEachRow(rows, []any{&run, &node, &data}, func() error {
-				d.mu.Lock()
-				defer d.mu.Unlock()
-				d.open[run].claimed = false
-				d.open[run].result <- decodeOutcome(data, node)
-				return nil
-			})
-			return err
-		})
+		d.gather(ctx)
 	}
+}
+
+func (d *dispatcher) gather(ctx context.Context) {
+	runs := d.awaited()
+	if len(runs) == 0 {
+		return
+	}
+	_ = d.use(ctx, func(ctx context.Context, conn *pgx.Conn) error { // what fails is asked again
+		var (
+			run  int64
+			node string
+			data []byte
+		)
+		rows, _ := conn.Query(ctx, `SELECT run, node_name, outcome FROM claims WHERE run = ANY($1) AND outcome IS NOT NULL`, runs)
+		_, err := pgx.ForEachRow(rows, []any{&run, &node, &data}, func() error {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			if open := d.open[run]; open != nil && open.claimed { // else another call was first
+				open.claimed = false
+				open.result <- decodeOutcome(data, node)
+			}
+			return nil
+		})
+		return err
+	})
 }
 
 // remoteRun is the executor of a job in one release: it only waits.

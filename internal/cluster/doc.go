@@ -25,12 +25,13 @@ package cluster
 import "time"
 
 const (
-	beatEvery  = time.Second
-	leaseFor   = 6 * time.Second // from the sending of the last heartbeat that arrived
-	deadAfter  = 8 * time.Second // from its arrival
-	askWithin  = 5 * time.Second // for a small statement
-	writeLimit = time.Minute     // for one that may be large
-	retryEvery = 250 * time.Millisecond
+	beatEvery   = time.Second
+	leaseFor    = 6 * time.Second // from the sending of the last heartbeat that arrived
+	deadAfter   = 8 * time.Second // from its arrival
+	askWithin   = 5 * time.Second // for a small statement
+	writeLimit  = time.Minute     // for one that may be large
+	retryEvery  = 250 * time.Millisecond
+	settleEvery = 50 * time.Millisecond // between looks at the last runs of a node that stops
 )
 
 // DefaultQueue is the queue of the jobs, and the nodes, that name none.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -43,7 +44,15 @@ func (n *Node) campaign(ctx context.Context) {
 		err := n.lead(ctx, writer, first)
 		writer.Close()
 		n.campaigned.raise()
-		if ctx.Err() == nil {
+		switch {
+		case ctx.Err() != nil:
+		case errors.Is(err, errUnreadable):
+			n.log.Warn("cannot lead until this node's file is edited, or the cluster's can be read", "event", "leader", "leading", false)
+			sleep(ctx, deadAfter)
+		default:
+			if errors.Is(err, errLeaseEnded) {
+				err = errors.New("it lost contact with the database")
+			}
 			n.log.Warn("no longer the leader", "event", "leader", "leading", false, "error", err)
 			sleep(ctx, beatEvery) // others go first
 		}
@@ -82,15 +91,14 @@ func (n *Node) lead(stop context.Context, writer *postgres.Writer, fresh bool) e
 	writing, depose := context.WithCancelCause(n.session.contact())
 	defer depose(nil)
 	ctx, end := context.WithCancel(writing)
-	defer context.AfterFunc(stop, end)()
+	planning, endPlanning := context.WithCancel(ctx)
+	defer context.AfterFunc(stop, endPlanning)()
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	defer end()
 	tasks.Go(func() {
-		select {
-		case <-writer.Deposed():
-			depose(errors.New("its connection to the database failed"))
-		case <-ctx.Done():
+		if err := n.awaitDeposal(ctx, writer); err != nil {
+			depose(err)
 		}
 	})
 	tasks.Go(func() { // a long compile must not leave the connection idle
@@ -105,7 +113,7 @@ func (n *Node) lead(stop context.Context, writer *postgres.Writer, fresh bool) e
 
 	watcher := watch.Start(n.options.Project.Config, n.options.Project.Plugins)
 	defer watcher.Close()
-	p, err := n.newPublisher(ctx, writer)
+	p, err := n.newPublisher(planning, writer)
 	if err != nil {
 		return err
 	}
@@ -115,22 +123,58 @@ func (n *Node) lead(stop context.Context, writer *postgres.Writer, fresh bool) e
 	}
 	defer close(d.left)
 	l := &leadership{Node: n, publisher: p, dispatcher: d}
-	if err := l.start(ctx, fresh); err != nil {
+	if err := l.start(planning, fresh); err != nil {
 		return err
 	}
 	tasks.Go(func() { d.collect(ctx) })
+	tasks.Go(func() { d.unblock(ctx) })
 	tasks.Go(func() { d.supervise(ctx, l.scheduler) })
 	tasks.Go(func() { n.serveRequests(ctx, d, l.api) })
 	tasks.Go(func() { (&notify.Notifier{Outbox: l.scheduler, File: l.file.Load, Log: n.log}).Run(ctx) })
-	tasks.Go(func() { l.follow(ctx, watcher) })
+	tasks.Go(func() { l.follow(planning, watcher) })
 
 	n.term.Store(&l.term)
 	n.campaigned.raise()
-	<-ctx.Done()
+	<-planning.Done()
+	l.scheduler.Drain()
+	d.seeOut(ctx)
+	end()
 	n.term.Store(nil)
 	patience, cancel := context.WithTimeout(writing, askWithin)
 	defer cancel()
 	return cmp.Or(context.Cause(writing), l.scheduler.Leave(patience))
+}
+
+// awaitDeposal says why this node no longer leads, or returns nil when ctx ends. It asks the
+// heartbeat too, since a statement on a connection that was silently dropped only hangs.
+func (n *Node) awaitDeposal(ctx context.Context, writer *postgres.Writer) error {
+	for elected := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-writer.Deposed():
+			return errors.New("its connection to the database failed")
+		case <-time.After(retryEvery):
+		}
+		if s := n.session.standing.Load(); s.asked.After(elected) && s.leader != n.session.id {
+			return errors.New("the database has ended its connection")
+		}
+	}
+}
+
+// seeOut keeps a leader that is stopping, and has no successor, until its own runs have
+// ended. Otherwise they would count as running for as long as the cluster is down.
+func (d *dispatcher) seeOut(ctx context.Context) {
+	alone := false
+	d.reporter.settle(func() bool {
+		return d.use(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+			return conn.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM working_nodes WHERE leads AND workers > 0 AND session <> $1)`, d.session.id).Scan(&alone)
+		}) == nil && alone
+	})
+	if alone {
+		d.gather(ctx)
+		sleep(ctx, settleEvery) // for the scheduler to hear of them; what it does not is left to the next leader
+	}
 }
 
 func (n *Node) newPublisher(ctx context.Context, writer *postgres.Writer) (*publisher, error) {
@@ -138,12 +182,16 @@ func (n *Node) newPublisher(ctx context.Context, writer *postgres.Writer) (*publ
 	if errors.Is(err, errNoRelease) {
 		current, err = &release{zone: n.zone}, nil
 	}
-	if err != nil {
+	if current == nil {
 		return nil, err
 	}
+	// A newer file may replace one that cannot be read, or nothing could mend the cluster.
 	p := &publisher{Node: n, writer: writer, current: current, wanted: *current, held: map[string]string{}}
-	_, err = p.look(ctx, false)
-	return p, err
+	_, failure := p.look(ctx, false)
+	if p.current.file == nil {
+		return nil, cmp.Or(errors.Join(err, failure), errNoRelease)
+	}
+	return p, failure
 }
 
 // leadership is one term, from the inside.
@@ -169,7 +217,8 @@ func (l *leadership) start(ctx context.Context, fresh bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(l.dispatcher.measure(ctx, l.scheduler), l.apply()); err != nil {
+	_, err = l.dispatcher.measure(ctx, l.scheduler)
+	if err := errors.Join(err, l.apply()); err != nil {
 		return err
 	}
 	l.api = api.Handler(api.Local{File: l.file.Load, Scheduler: l.scheduler})
@@ -186,10 +235,14 @@ func (l *leadership) apply() error {
 	r := l.publisher.current
 	l.library.add(r)
 	jobs := make([]scheduler.Job, len(r.file.Jobs))
+	needed := map[string]string{}
 	for i, job := range r.file.Jobs {
 		jobs[i] = job.Plan(remoteRun{l.dispatcher, r.id})
-		jobs[i].Queue = queueOf(job)
+		if jobs[i].Queue = queueOf(job); job.Enabled {
+			needed[queueOf(job)] = cmp.Or(needed[queueOf(job)], job.Name)
+		}
 	}
+	l.dispatcher.needed.Store(&needed)
 	l.file.Store(r.file)
 	// The queues limit the runs, and each node its own memory.
 	return l.scheduler.Sync(jobs, scheduler.Limits{Workers: math.MaxInt32})

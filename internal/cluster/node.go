@@ -48,6 +48,7 @@ type Node struct {
 
 	release atomic.Pointer[release] // the latest that is ready to run here
 	term    atomic.Pointer[term]    // nil unless it leads
+	baffled atomic.Bool             // it cannot read the latest release, and takes no runs
 
 	reloads, campaigned, hired signal
 
@@ -90,6 +91,9 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n.library = &library{db: n.db, path: o.Project.Config, runtime: n.sandbox.Runtime, releases: map[int64]*release{}, plugins: map[string]compiled{}}
 	n.reporter = &reporter{node: n, work: newSignal(), runs: map[int64]*localRun{}}
 	n.service = View{n.db, o.Project.Config}.client(n.term.Load)
+	if err := n.session.sockets.track(n.db); err != nil {
+		return nil, err
+	}
 	if err := n.listen(); err != nil {
 		return nil, err
 	}
@@ -166,16 +170,7 @@ func (n *Node) Stop(ctx context.Context) error {
 	}
 	defer context.AfterFunc(ctx, func() { n.giveUp(errAbandoned) })()
 	n.leading.Wait()
-	// Once the runs have ended, the database has a little while to take their outcomes.
-	for lastRun := time.Now(); time.Since(lastRun) < askWithin; time.Sleep(10 * time.Millisecond) {
-		running, unsettled := n.reporter.load()
-		if unsettled == 0 {
-			break
-		}
-		if running > 0 {
-			lastRun = time.Now()
-		}
-	}
+	n.reporter.settle(func() bool { return true })
 	_, unsettled := n.reporter.load()
 	n.close()
 	if unsettled > 0 {

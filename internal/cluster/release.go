@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/singleflight"
@@ -15,7 +16,10 @@ import (
 	"github.com/wasched/wasched/scheduler/calendar"
 )
 
-var errNoRelease = errors.New(`the cluster has no schedules yet: start a node with "wasched run --database"`)
+var (
+	errNoRelease  = errors.New(`the cluster has no schedules yet: start a node with "wasched run --database"`)
+	errUnreadable = errors.New("this node cannot read the cluster's schedules")
+)
 
 // release is one version of the file and its plugins.
 type release struct {
@@ -43,7 +47,7 @@ func (r *release) parse(path string) error {
 }
 
 // fetchRelease returns the release with that id, or for 0 the latest. Its relative
-// paths start beside path.
+// paths start beside path. With errUnreadable comes a release that has no file.
 func fetchRelease(ctx context.Context, db *postgres.DB, id int64, path string) (*release, error) {
 	r := &release{}
 	err := db.Pool.QueryRow(ctx, `SELECT id, source, zone, plugins FROM releases WHERE id = $1 OR $1 = 0 ORDER BY id DESC LIMIT 1`, id).
@@ -55,7 +59,8 @@ func fetchRelease(ctx context.Context, db *postgres.DB, id int64, path string) (
 		return nil, err
 	}
 	if err := r.parse(path); err != nil {
-		return r, unusable{fmt.Errorf("this node cannot read the cluster's schedules; is its wasched older than the leader's?\n%w", err)}
+		r.file = nil
+		return r, unusable{fmt.Errorf("%w; is its wasched older than the leader's?\n%w", errUnreadable, err)}
 	}
 	return r, nil
 }
@@ -74,9 +79,14 @@ type library struct {
 	plugins  map[string]compiled // by hash
 }
 
+// The leader has compiled all that it publishes, so a failure here may be for lack of time
+// or memory, and is tried again.
+const recompileAfter = 30 * time.Second
+
 type compiled struct {
 	plugin *runtime.Plugin
 	err    error
+	at     time.Time
 }
 
 func (l *library) release(ctx context.Context, id int64) (*release, error) {
@@ -111,14 +121,14 @@ func (l *library) plugin(ctx context.Context, r *release, name string) (*runtime
 	ref := r.plugins[name]
 	for ref.Hash != "" {
 		l.mu.Lock()
-		c, ok := l.plugins[ref.Hash]
+		c := l.plugins[ref.Hash]
 		if c.plugin != nil {
 			c.plugin.Retain()
 		}
 		l.mu.Unlock()
-		if c.err != nil {
+		if c.err != nil && time.Since(c.at) < recompileAfter {
 			return nil, unusable{fmt.Errorf("%s: %w", name, c.err)}
-		} else if ok {
+		} else if c.plugin != nil {
 			return c.plugin, nil
 		}
 		if err := l.load(ctx, ref.Hash, func(ctx context.Context) error { return l.compile(ctx, ref.Hash) }); err != nil {
@@ -141,7 +151,7 @@ func (l *library) compile(ctx context.Context, hash string) error {
 	if old := l.plugins[hash].plugin; old != nil {
 		old.Release()
 	}
-	l.plugins[hash] = compiled{plugin, err}
+	l.plugins[hash] = compiled{plugin, err, time.Now()}
 	return nil
 }
 
@@ -159,8 +169,7 @@ func (l *library) load(ctx context.Context, key string, f func(context.Context) 
 	}
 }
 
-// keep drops what is older than r. It also forgets failed compiles, which a lack of
-// time or memory may have caused.
+// keep drops what is older than r. It also forgets failed compiles.
 func (l *library) keep(r *release) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -109,6 +109,20 @@ func (r *reporter) load() (running, unsettled int) {
 	return running, len(r.runs)
 }
 
+// settle waits for the runs while it is worth it. Once they have ended, the database has
+// a little while to take their outcomes.
+func (r *reporter) settle(worthIt func() bool) {
+	for lastRun := time.Now(); time.Since(lastRun) < askWithin && worthIt(); time.Sleep(settleEvery) {
+		running, unsettled := r.load()
+		if unsettled == 0 {
+			return
+		}
+		if running > 0 {
+			lastRun = time.Now()
+		}
+	}
+}
+
 // run writes reports, each until the database takes it.
 func (r *reporter) run(ctx context.Context) {
 	for r.work.wait(ctx, logDelay) {

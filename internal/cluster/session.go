@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/wasched/wasched/internal/postgres"
 )
@@ -27,6 +28,7 @@ type session struct {
 	started time.Time
 	workers atomic.Int32 // what it offers to each queue
 
+	sockets  sockets
 	conn     *pgx.Conn // holds its lock; belongs to beat
 	standing atomic.Pointer[standing]
 	clock    atomic.Pointer[reading]
@@ -37,8 +39,9 @@ type session struct {
 
 // standing is how the cluster stood at the last heartbeat.
 type standing struct {
+	asked   time.Time // by our clock
 	release int64
-	led     bool
+	leader  int32 // its session, or 0
 	problem string
 }
 
@@ -54,8 +57,13 @@ type lease struct {
 }
 
 func (s *session) join(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, writeLimit)
+	defer cancel()
 	err := s.db.Pool.QueryRow(ctx, `SELECT nextval('nodes_session_seq'), clock_timestamp()`).Scan(&s.id, &s.started)
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	for err = s.beat(ctx); pgconn.Timeout(err) && ctx.Err() == nil; { // a slow start is no reason to give up
 		err = s.beat(ctx)
 	}
 	return err
@@ -72,8 +80,9 @@ func (s *session) keepAlive(ctx context.Context) {
 	var failing error
 	for pause := beatEvery; sleep(ctx, pause); {
 		err := s.beat(ctx)
-		if pause = beatEvery; err != nil {
+		if pause = beatEvery; err != nil && ctx.Err() == nil {
 			pause = retryEvery
+			s.sockets.close()
 		}
 		switch {
 		case err != nil && failing == nil && ctx.Err() == nil:
@@ -115,11 +124,12 @@ func (s *session) beat(ctx context.Context) (err error) {
 	err = s.conn.QueryRow(ctx, `
 		INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, $6, clock_timestamp())
 		ON CONFLICT (session) DO UPDATE SET workers = excluded.workers, seen = excluded.seen
-		RETURNING seen, (SELECT coalesce(max(id), 0) FROM releases), EXISTS (SELECT FROM leader), (SELECT text FROM problem)`,
-		s.id, s.name, s.queues, s.workers.Load(), s.leads, s.started).Scan(&seen, &now.release, &now.led, &now.problem)
+		RETURNING seen, (SELECT coalesce(max(id), 0) FROM releases), (SELECT coalesce(max(session), 0) FROM leader), (SELECT text FROM problem)`,
+		s.id, s.name, s.queues, s.workers.Load(), s.leads, s.started).Scan(&seen, &now.release, &now.leader, &now.problem)
 	if err != nil {
 		return err
 	}
+	now.asked = sent
 	s.standing.Store(&now)
 	s.setClock(seen, sent, time.Now())
 	s.renew(sent.Add(leaseFor))

@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -22,8 +25,12 @@ const (
 
 func (d *dispatcher) supervise(ctx context.Context, s *scheduler.Scheduler) {
 	began, tidied := time.Now(), time.Now()
+	vacant := vacancies{}
 	for d.signals[newCapacity].wait(ctx, superviseEvery) {
-		err := d.measure(ctx, s)
+		sizes, err := d.measure(ctx, s)
+		if err == nil {
+			err = d.mindQueues(ctx, sizes, vacant)
+		}
 		if runs := d.awaited(); len(runs) > 0 && time.Since(began) > graceFor {
 			err = errors.Join(err, d.declareLost(ctx, runs), d.requeue(ctx, runs))
 		}
@@ -36,14 +43,14 @@ func (d *dispatcher) supervise(ctx context.Context, s *scheduler.Scheduler) {
 	}
 }
 
-// measure tells the scheduler how many workers each queue has.
-func (d *dispatcher) measure(ctx context.Context, s *scheduler.Scheduler) error {
-	return d.use(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+// measure tells the scheduler how many workers each queue has, and returns the same.
+func (d *dispatcher) measure(ctx context.Context, s *scheduler.Scheduler) (map[string]int, error) {
+	sizes := map[string]int{}
+	return sizes, d.use(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		var (
 			queue   string
 			workers int
 		)
-		sizes := map[string]int{}
 		rows, _ := conn.Query(ctx, `SELECT queue, sum(workers) FROM working_nodes, unnest(queues) AS queue GROUP BY queue`)
 		_, err := pgx.ForEachRow(rows, []any{&queue, &workers}, func() error {
 			sizes[queue] = workers
@@ -54,6 +61,50 @@ func (d *dispatcher) measure(ctx context.Context, s *scheduler.Scheduler) error 
 		}
 		return err
 	})
+}
+
+// vacancies holds the queues that are in use and have no workers.
+type vacancies map[string]*vacancy
+
+type vacancy struct {
+	since time.Time
+	told  bool
+}
+
+// mindQueues tells once of a queue that no node serves. Its runs that were claimed for
+// a node which then went away are lost, or they would keep their locks for ever.
+func (d *dispatcher) mindQueues(ctx context.Context, sizes map[string]int, vacant vacancies) error {
+	needed, claimed := *d.needed.Load(), map[string][]int64{}
+	for queue := range needed {
+		claimed[queue] = nil
+	}
+	d.mu.Lock()
+	for run, open := range d.open {
+		if sizes[open.queue] == 0 {
+			claimed[open.queue] = append(claimed[open.queue], run)
+		}
+	}
+	d.mu.Unlock()
+	maps.DeleteFunc(claimed, func(queue string, _ []int64) bool { return sizes[queue] > 0 })
+	maps.DeleteFunc(vacant, func(queue string, _ *vacancy) bool { _, still := claimed[queue]; return !still })
+
+	var stranded []int64
+	for queue, runs := range claimed {
+		v := cmp.Or(vacant[queue], &vacancy{since: time.Now()})
+		vacant[queue] = v
+		if _, hasNode := sizes[queue]; !hasNode && !v.told && needed[queue] != "" && time.Since(v.since) > graceFor {
+			v.told = true
+			d.log.Warn(fmt.Sprintf(`no node takes the queue %s, so its jobs wait, such as %s: start one with "wasched worker --queue %[1]s"`, queue, needed[queue]), "queue", queue)
+		}
+		if time.Since(v.since) > deadAfter {
+			stranded = append(stranded, runs...)
+		}
+	}
+	if stranded == nil {
+		return nil
+	}
+	lost := outcome{Status: journal.Lost, Error: "the last node of its queue went away before it could start"}
+	return d.exec(ctx, `UPDATE claims SET outcome = $2 WHERE run = ANY($1) AND outcome IS NULL AND node IS NULL`, stranded, lost.encode())
 }
 
 // declareLost goes by heartbeats, and not by locks: a node whose connection broke
@@ -84,6 +135,18 @@ func (d *dispatcher) requeue(ctx context.Context, runs []int64) error {
 			return d.enqueue(ctx, tx, tickets)
 		})
 	})
+}
+
+// unblock ends the connections that hold the leader up. A node that falls silent halfway
+// through a report keeps its rows locked, and the server has no timeout for that.
+func (d *dispatcher) unblock(ctx context.Context) {
+	for sleep(ctx, beatEvery) {
+		ask, cancel := context.WithTimeout(ctx, askWithin)
+		_, _ = d.db.Pool.Exec(ask, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+			WHERE datname = current_database() AND usename = current_user AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+			AND state_change < clock_timestamp() - $1::interval AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM leader)`, graceFor) // or next time
+		cancel()
+	}
 }
 
 // tidy deletes what nobody will ask for again.

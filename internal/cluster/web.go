@@ -66,9 +66,11 @@ func (n *Node) health() error {
 	switch t := n.term.Load(); {
 	case n.session.contact().Err() != nil:
 		return errors.New("this node cannot reach the database")
+	case n.baffled.Load():
+		return errors.New("this node cannot read the cluster's schedules")
 	case t != nil:
 		return t.scheduler.Health()
-	case !n.session.standing.Load().led:
+	case n.session.standing.Load().leader == 0:
 		return errors.New("the cluster has no leader")
 	}
 	return nil

@@ -32,14 +32,17 @@ func (n *Node) takeRuns(ctx context.Context) {
 		crews   sync.WaitGroup
 		limits  scheduler.Limits
 		dismiss = func() {}
-		failed  int64
 	)
 	defer crews.Wait()
 	for ok := true; ok; ok = n.signals[newRelease].wait(ctx, beatEvery) {
 		r, err := n.refresh(ctx)
-		if errors.As(err, new(unusable)) && !errors.Is(err, errNoRelease) && failed != n.session.standing.Load().release {
-			failed = n.session.standing.Load().release
-			n.log.Error("cannot take the new schedules", "event", "reload", "ok", false, "error", err)
+		if err == nil {
+			n.baffled.Store(false)
+		} else if errors.Is(err, errUnreadable) && !n.baffled.Swap(true) { // it would fail every run that it took
+			n.log.Error("this node takes no runs", "event", "reload", "ok", false, "error", err)
+			dismiss()
+			limits = scheduler.Limits{}
+			n.offer(ctx, 0)
 		}
 		if err != nil || r.file.Limits() == limits {
 			continue
@@ -148,6 +151,9 @@ func (c *crew) Work(_ context.Context, job *river.Job[ticket]) error {
 	}
 	defer n.reporter.release(run)
 	launch, fault := c.prepare(job.Args)
+	if r := n.release.Load(); errors.Is(fault, errUnreadable) && job.Args.Release > r.id {
+		return river.JobSnooze(retryEvery) // takeRuns is about to find the same
+	}
 	if launch.Plugin != nil {
 		defer launch.Plugin.Release()
 		budget := min(launch.Job.Memory, c.totalMemory) // one run always may
