@@ -26,6 +26,7 @@ import (
 type rig struct {
 	*testing.T
 	dir    string
+	env    []string // besides the usual
 	daemon *os.Process
 	exited chan struct{}
 	stderr bytes.Buffer // of the latest daemon; read it only once that has exited
@@ -40,7 +41,7 @@ type logEvent struct {
 	Event, Msg, Job, Error string
 	Address                string
 	Run                    int64 `json:",string"`
-	Due                    time.Time
+	Time, Due              time.Time
 	Status                 journal.Status
 	Cause                  journal.Cause
 }
@@ -69,6 +70,7 @@ func (r *rig) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(r.Context(), "wasched", args...)
 	cmd.Dir = r.dir
 	cmd.Env = []string{"XDG_CACHE_HOME=" + r.dir, "HOME=" + r.dir, "TZ=UTC", "GORACE=atexit_sleep_ms=0 halt_on_error=1", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
+	cmd.Env = append(cmd.Env, r.env...)
 	return cmd
 }
 
@@ -108,8 +110,10 @@ func (r *rig) history() []journal.Record { return report[journal.Record](r, "his
 func (r *rig) job(name string) api.Job { return report[api.Job](r, "list", name)[0] }
 
 // start returns without waiting for the daemon to be ready.
-func (r *rig) start(flags ...string) {
-	cmd, exited := r.command(append([]string{"run", "--log-format", "json"}, flags...)...), make(chan struct{})
+func (r *rig) start(flags ...string) { r.launch("run", flags...) }
+
+func (r *rig) launch(verb string, flags ...string) {
+	cmd, exited := r.command(append([]string{verb, "--log-format", "json"}, flags...)...), make(chan struct{})
 	r.partial, r.latest = nil, len(r.events)
 	r.stderr.Reset()
 	cmd.Stdout, cmd.Stderr = r, &r.stderr
