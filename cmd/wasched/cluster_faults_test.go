@@ -141,6 +141,10 @@ func clusterFreeze(t *testing.T, server *pgtest.Server) {
 	l.carriesOn()
 	l.wantLost(run)
 	victim.thaw()
+
+	victim = l.leader(nil) // whose heartbeats go on
+	victim.path.dropLead()
+	l.carriesOn()
 	l.audit()
 }
 

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"net"
 	"sync"
 	"testing"
@@ -20,6 +21,7 @@ type proxy struct {
 
 type link struct {
 	client, server net.Conn
+	leader         bool // it is for the lead
 	dropped        bool // for good: both ends hear nothing more, not even of a close
 }
 
@@ -79,6 +81,7 @@ func (p *proxy) carry(l *link, from, to net.Conn) {
 	for {
 		n, err := from.Read(buffer)
 		p.mu.Lock()
+		l.leader = l.leader || from == l.client && bytes.Contains(buffer[:n], []byte("application_name\x00wasched leader"))
 		dropped := l.dropped
 		p.mu.Unlock()
 		if !dropped && err == nil {
@@ -115,6 +118,15 @@ func (p *proxy) drop() {
 	p.mute, p.healed = true, make(chan struct{})
 	for _, l := range p.links {
 		l.dropped = true
+	}
+}
+
+// dropLead silences only the connection that a leader writes on.
+func (p *proxy) dropLead() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, l := range p.links {
+		l.dropped = l.dropped || l.leader
 	}
 }
 

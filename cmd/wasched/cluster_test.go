@@ -237,7 +237,7 @@ func clusterFromAnywhere(t *testing.T, server *pgtest.Server) {
 	a.halt(syscall.SIGTERM)
 	serves("GET", "/healthz", http.StatusServiceUnavailable, "")
 	serves("GET", "/jobs/daily", http.StatusOK, "daily")
-	f.insist("list", "daily")
+	f.insist("list", "daily", "no leader")
 
 	dump := strings.Join(ask(f, func(ctx context.Context) ([]string, error) {
 		rows, _ := f.view.Pool.Query(ctx, `SELECT query_to_xml(format('SELECT t::text FROM %I t', tablename), true, false, '')::text

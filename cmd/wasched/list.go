@@ -43,7 +43,9 @@ func (a *app) listCommand() *cobra.Command {
 			rows = append(rows, []string{job.Name, job.InWords, relative(job.Next, now), last, activity(job, now)})
 		}
 		err = printTable(os.Stdout, rows)
-		if !running {
+		if !running && a.clustered() {
+			fmt.Fprintln(os.Stderr, "\nThe cluster has no leader, so nothing starts until \"wasched run --database\".")
+		} else if !running {
 			fmt.Fprintln(os.Stderr, "\nNo daemon is running, so nothing starts until \"wasched run\".")
 		}
 		return err
