@@ -19,7 +19,7 @@ const (
 	// By the end of the warm-up, each job has as many records as it keeps, so
 	// the window pays for deleting them too.
 	warmUp = 3 * time.Second
-	window = 10 * time.Second
+	window = 7 * time.Second
 )
 
 // A service is a whole scheduler, as a process whose standard output goes to a file.
@@ -47,8 +47,8 @@ func durable(ctx context.Context, l *lab) ([]row, error) {
 		offered      int     // wasched's first load
 		least, times float64 // the targets: runs a second, and against the peer
 	}{
-		{"C hello", "hello.c", 10_000, 10_000, 30},
-		{"Go hello", "hello", 1000, 0, 4},
+		{"C hello", "hello.c", 22_500, 10_000, 30},
+		{"Go hello", "hello", 1500, 0, 4},
 	} {
 		plugin, err := l.build(ctx, c.guest, true)
 		if err != nil {
@@ -62,7 +62,7 @@ func durable(ctx context.Context, l *lab) ([]row, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s, wasched: %w", c.name, err)
 		}
-		theirs, err := l.bestRate(l.supercronic(ctx, program), 400)
+		theirs, err := l.bestRate(l.supercronic(ctx, program), 600)
 		if err != nil {
 			return nil, fmt.Errorf("%s, supercronic: %w", c.name, err)
 		}
@@ -73,6 +73,7 @@ func durable(ctx context.Context, l *lab) ([]row, error) {
 		}
 		r.peer, r.ratio = fmt.Sprintf("%.0f/s, supercronic with a native build", theirs), fmt.Sprintf("%.1fx as many", ours/theirs)
 		r.target, r.met = fmt.Sprintf("at least %gx", c.times), ours >= c.times*theirs
+		r.lost = ours < theirs
 		rows = append(rows, r)
 	}
 	return rows, nil

@@ -1,10 +1,11 @@
 // Bench measures wasched against its peers, and prints a Markdown table. Its figures are
 // ratios within one run, so they carry over between machines better than its times do.
 //
-// Run it in this folder, on a quiet Unix machine with Go and a clang that targets WASI:
+// Run it in this folder, on a quiet Linux machine with Go and a clang that targets WASI:
 //
 //	go run .                  # every part
 //	go run . start runaway    # only these
+//	SOAK=1m go run .          # with a soak that is shorter than 15 minutes
 //
 // A missed target shows in the table. The exit status is 1 only if measuring failed.
 package main
@@ -14,6 +15,7 @@ import (
 	"fmt"
 	"os"
 	goruntime "runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/wasched/wasched/runtime"
@@ -31,7 +33,15 @@ var parts = []part{
 	{"runaway", runaway},
 	{"simulate", simulate},
 	{"durable", durable},
+	{"lateness", lateness},
+	{"idle", idle},
+	{"million", million},
+	{"file", file},
+	{"crowded", crowded},
+	{"restart", restart},
+	{"timers", timers},
 	{"console", console},
+	{"soak", soak},
 }
 
 // A lab is what the parts share.
@@ -83,6 +93,7 @@ func run(ctx context.Context, chosen []part) error {
 	fmt.Printf("%s, %s/%s, %d cores\n\n", goruntime.Version(), goruntime.GOOS, goruntime.GOARCH, goruntime.GOMAXPROCS(0))
 	fmt.Println(heading)
 	for _, p := range chosen {
+		debug.FreeOSMemory() // no part pays for the one before
 		rows, err := p.measure(ctx, l)
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)

@@ -32,6 +32,17 @@ type peer struct {
 	goal goal
 }
 
+// against returns a peer that was measured outside a race.
+func against(name string, g goal) peer { return peer{contender{name: name}, g} }
+
+// yardstick is like against, for a time that is no rival's, and so cannot be lost to.
+func yardstick(name string, g goal) peer {
+	return against(name, func(r *row, ours, theirs time.Duration) {
+		g(r, ours, theirs)
+		r.lost = false
+	})
+}
+
 // race times wasched and its peers on one guest, and returns a row for each peer. They take
 // turns, so that a noisy moment hurts all alike, and each is given its median. All must print
 // the same, so that none can win by not doing the work.
@@ -87,7 +98,7 @@ func takeTurn(r runner, want []byte) ([]time.Duration, error) {
 	return times, nil
 }
 
-func median(times []time.Duration) time.Duration {
+func median[T ~int64](times []T) T {
 	slices.Sort(times)
 	return times[len(times)/2]
 }

@@ -14,17 +14,22 @@ const heading = "| work | wasched | peer | ratio | target | result |\n| --- | --
 type row struct {
 	work, ours, peer, ratio, target string
 	met                             bool
+	lost                            bool // the peer did better
 }
 
 func (r row) String() string {
-	var result string
+	var verdicts []string
 	switch {
 	case r.target == "":
 	case r.met:
-		result = "met"
+		verdicts = []string{"met"}
 	default:
-		result = "**missed**"
+		verdicts = []string{"**missed**"}
 	}
+	if r.lost {
+		verdicts = append(verdicts, "behind the peer")
+	}
+	result := strings.Join(verdicts, "; ")
 	return "| " + strings.Join([]string{r.work, r.ours, r.peer, r.ratio, r.target, result}, " | ") + " |"
 }
 
@@ -51,7 +56,7 @@ func fasterBy(times float64) goal {
 }
 
 func compare(work string, ours, theirs time.Duration, p peer) row {
-	r := row{work: work, ours: spell.Roughly(ours), peer: spell.Roughly(theirs) + ", " + p.name}
+	r := row{work: work, ours: spell.Roughly(ours), peer: spell.Roughly(theirs) + ", " + p.name, lost: ours > theirs}
 	p.goal(&r, ours, theirs)
 	return r
 }

@@ -1,0 +1,7 @@
+// Complains, and fails.
+#include <stdio.h>
+
+int main(void) {
+	fputs("no luck\n", stderr);
+	return 1;
+}
