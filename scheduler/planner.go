@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -176,29 +177,31 @@ func (p *planner) remove(e *entry) {
 
 // sync makes jobs the whole set.
 func (p *planner) sync(jobs []*Job) {
-	p.removeAll(p.others(namesOf(jobs)))
+	p.removeAll(without(p.names(), jobs))
 	for _, job := range jobs {
 		p.set(job)
 	}
 }
 
-func namesOf(jobs []*Job) map[string]bool {
-	names := make(map[string]bool, len(jobs))
+func (p *planner) names() []string {
+	return slices.AppendSeq(make([]string, 0, len(p.jobs)), maps.Keys(p.jobs))
+}
+
+// without returns, sorted, the names that none of the jobs has.
+func without(names []string, jobs []*Job) []string {
+	taken := make(map[string]bool, len(jobs))
 	for _, job := range jobs {
-		names[job.Name] = true
+		taken[job.Name] = true
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return taken[name] })
+	slices.Sort(names)
 	return names
 }
 
-// others lists the jobs that are not among names.
-func (p *planner) others(names map[string]bool) []*stub {
-	return p.stubs(func(s *stub) bool { return !names[s.name] && isPresent(s) })
-}
-
-func (p *planner) removeAll(jobs []*stub) {
-	for _, s := range jobs {
-		if isPresent(s) {
-			p.remove(p.unpack(s))
+func (p *planner) removeAll(names []string) {
+	for _, name := range names {
+		if e := p.lookup(name); e != nil && e.present() {
+			p.remove(e)
 		}
 	}
 }
@@ -257,9 +260,14 @@ func (p *planner) plan() plan {
 	}
 	out := p.out
 	out.batch.LastRun = p.lastRun
-	p.out, p.changed, p.unpacked = plan{}, nil, nil
+	p.out, p.changed, p.unpacked = plan{}, like(p.changed), nil
+	p.out.batch.Records, p.out.final, p.out.starts = like(out.batch.Records), like(out.final), like(out.starts)
 	return out
 }
+
+// like returns an empty list with room for as much again, within reason: in a
+// burst, one plan is much like the next.
+func like[T any](list []T) []T { return make([]T, 0, min(len(list), 2*DefaultWorkers)) }
 
 // begin ends the start-up: from here on, a job that is not set has been removed.
 func (p *planner) begin() {

@@ -21,17 +21,17 @@ func (s *Scheduler) Sync(jobs []Job, limits Limits) error {
 	if err != nil {
 		return err
 	}
-	names := namesOf(checked)
 	s.syncing <- struct{}{}
 	defer func() { <-s.syncing }()
 
-	var leaving []*stub
-	for first, more := true, true; more; first = false {
+	s.mu.Lock()
+	names := s.planner.names()
+	s.mu.Unlock()
+	leaving := without(names, checked)
+	for more := true; more; {
 		committed := make(chan error, 1)
 		err := s.change(func(p *planner) error {
-			if first {
-				p.limits, leaving = limits, p.others(names)
-			}
+			p.limits = limits
 			if p.removeAll(cut(&leaving)); len(leaving) == 0 {
 				for _, job := range cut(&checked) {
 					p.set(job)

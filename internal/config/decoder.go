@@ -26,11 +26,13 @@ type decoder struct {
 	problems   []problem
 	mergedVars int // variables of [defaults] copied into jobs so far
 
-	// A large file repeats a few schedules and zones many times.
-	zones    map[string]*time.Location
-	rules    map[ruleText]*calendar.Rule
-	holidays map[string]*calendar.Holidays
-	limited  map[limitedRule]*calendar.Rule
+	// A large file repeats a few schedules, zones and amounts many times.
+	zones     map[string]*time.Location
+	rules     map[ruleText]*calendar.Rule
+	holidays  map[string]*calendar.Holidays
+	limited   map[limitedRule]*calendar.Rule
+	durations memo[time.Duration]
+	sizes     memo[int64]
 
 	window, defaultWindow window // of the table being read, and of [defaults]
 
@@ -54,6 +56,7 @@ func newDecoder(doc *document, dir string, check DirCheck) *decoder {
 		dir: dir, checkDir: check, dirs: map[runtime.Mount]error{},
 		doc: doc, zones: map[string]*time.Location{}, rules: map[ruleText]*calendar.Rule{},
 		holidays: map[string]*calendar.Holidays{}, limited: map[limitedRule]*calendar.Rule{},
+		durations: newMemo(spell.Duration), sizes: newMemo(spell.Size),
 	}
 }
 

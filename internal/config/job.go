@@ -111,7 +111,7 @@ func (j *Job) Equal(o *Job) bool {
 		return j == o
 	}
 	return j.Name == o.Name &&
-		j.Rule.Key() == o.Rule.Key() && j.Rule.String() == o.Rule.String() &&
+		j.Rule.String() == o.Rule.String() && j.Rule.Key() == o.Rule.Key() &&
 		j.Zone.String() == o.Zone.String() &&
 		j.Plugin == o.Plugin &&
 		slices.Equal(j.Args, o.Args) &&

@@ -147,7 +147,7 @@ func envPair(name string, v value) (string, error) {
 }
 
 func setMemory(j *Job, v value) error {
-	size, err := quantity(v, spell.Size, `"64MiB"`)
+	size, err := quantity(v, v.decoder.sizes.parse, `"64MiB"`)
 	switch {
 	case err != nil:
 		return err

@@ -74,7 +74,7 @@ func (v value) optionalDuration(dst *time.Duration) error {
 		*dst = 0
 		return nil
 	}
-	d, err := quantity(v, spell.Duration, `"30s"`)
+	d, err := quantity(v, v.decoder.durations.parse, `"30s"`)
 	if err == nil {
 		*dst = d
 	}

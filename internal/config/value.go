@@ -10,7 +10,6 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/wasched/wasched/scheduler/calendar"
-	"github.com/wasched/wasched/spell"
 )
 
 // value is what the file has at one key. Its methods convert it, and leave their
@@ -101,7 +100,7 @@ func (v value) count(dst *int, least, most int) error {
 
 // duration reads a length of time above zero.
 func (v value) duration(dst *time.Duration) error {
-	d, err := quantity(v, spell.Duration, `"30s"`)
+	d, err := quantity(v, v.decoder.durations.parse, `"30s"`)
 	switch {
 	case err != nil:
 		return err
@@ -110,6 +109,24 @@ func (v value) duration(dst *time.Duration) error {
 	}
 	*dst = d
 	return nil
+}
+
+// memo is a parser that reads each text once.
+type memo[T any] struct {
+	read  func(string) (T, error)
+	known map[string]T
+}
+
+func newMemo[T any](read func(string) (T, error)) memo[T] { return memo[T]{read, map[string]T{}} }
+
+func (m memo[T]) parse(text string) (n T, err error) {
+	n, ok := m.known[text]
+	if !ok {
+		if n, err = m.read(text); err == nil {
+			m.known[text] = n
+		}
+	}
+	return n, err
 }
 
 // quantity reads text with a unit. A bare number goes through parse as well, whose refusal

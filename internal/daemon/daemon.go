@@ -48,6 +48,8 @@ type Daemon struct {
 	web          *web.Server      // nil without an address
 	metrics      *metrics.Metrics // likewise
 
+	headroom headroom
+
 	file    atomic.Pointer[config.File] // the last good one
 	refusal atomic.Pointer[error]       // of the one on disk, if that is another
 	longest atomic.Int64                // the greatest timeout of any job so far
@@ -62,7 +64,7 @@ type Daemon struct {
 // or ctx ends; from then on only Stop ends the daemon.
 func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	d := &Daemon{options: o, log: o.Log.Logger(), sandbox: o.Project.Sandbox(), reloads: make(chan struct{}, 1)}
-	d.sandbox.Restraint = o.Restraint
+	d.sandbox.Restraint, d.headroom = o.Restraint, newHeadroom()
 	watcher := watch.Start(o.Project.Config, o.Project.Plugins)
 	defer func() {
 		if err != nil {

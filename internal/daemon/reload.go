@@ -90,6 +90,7 @@ func (d *Daemon) apply(file *config.File) error {
 	}
 	d.source.retired, d.source.applied = d.source.needed, time.Now()
 	d.source.needed, d.source.named = project.PluginNames(file)
+	shrinkSoon(len(jobs))
 	return nil
 }
 

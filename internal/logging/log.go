@@ -111,6 +111,12 @@ func (h *handler) write(ctx context.Context, r slog.Record, event string) error 
 		r = r.Clone()
 		r.AddAttrs(defaultEvent)
 	}
+	if len(h.attrs) == 0 && !h.grouped {
+		if line := appendPlain(make([]byte, 0, 512), r); line != nil {
+			_, err := h.queue.Write(line)
+			return err
+		}
+	}
 	return h.json.Handle(ctx, r)
 }
 

@@ -37,7 +37,7 @@ func BenchmarkHistory(b *testing.B) {
 	dir := b.TempDir()
 	s := openHasty(b, dir, defaultFoldLimit.rows)
 	w := workload{jobs: 10_000, width: 1000, keep: 200, text: "hello, world"}
-	for w.lastRun < 1e6 || s.writer.tail.size < defaultFoldLimit.size*9/10 {
+	for w.lastRun < 1e6 || tailSize(s) < defaultFoldLimit.size*9/10 {
 		commit(b, w.next(), s)
 	}
 	for _, q := range []journal.Query{
@@ -77,4 +77,10 @@ func BenchmarkManyJobs(b *testing.B) {
 			must(b, err)
 		}
 	})
+}
+
+func tailSize(s *Store) int {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.writer.tail.size
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
@@ -31,6 +32,7 @@ type Store struct {
 	// Only Close holds both. It sets writer and reader to nil.
 	writing sync.Mutex
 	writer  *writer
+	lull    *time.Timer // calls tidy; guarded by writing
 	reading sync.Mutex
 	reader  *reader
 }
@@ -91,7 +93,25 @@ func (s *Store) Commit(ctx context.Context, b journal.Batch) error {
 	case s.writer == nil:
 		return s.explain(fs.ErrClosed)
 	}
-	return s.explain(s.writer.commit(&b))
+	err := s.writer.commit(&b)
+	if s.lull != nil {
+		s.lull.Reset(lullAfter)
+	} else if s.writer.untidy() {
+		s.lull = time.AfterFunc(lullAfter, s.tidy)
+	}
+	return s.explain(err)
+}
+
+// lullAfter is the silence after which a burst of runs is taken to be over.
+const lullAfter = 100 * time.Millisecond
+
+// tidy folds between two bursts of runs, so that the next one need not.
+func (s *Store) tidy() {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.lull = nil; s.writer != nil && s.writer.untidy() {
+		_ = s.writer.tidy() // nothing is lost, and a lasting fault fails the next commit
+	}
 }
 
 // Close waits for calls in progress, and frees the folder. A second call does nothing.
@@ -100,6 +120,9 @@ func (s *Store) Close() error {
 	defer s.writing.Unlock()
 	s.reading.Lock()
 	defer s.reading.Unlock()
+	if s.lull != nil {
+		s.lull.Stop()
+	}
 	var err error
 	if s.reader != nil {
 		err = s.reader.conn.close()

@@ -15,6 +15,10 @@ type foldLimit struct {
 
 var defaultFoldLimit = foldLimit{rows: 1024, size: 4 << 20}
 
+// maxBare bounds the states in the tail that no run is the cause of, as in a large reload.
+// They are small but slow to fold, and gain nothing by waiting.
+const maxBare = 500
+
 // writer commits batches. All its other fields mirror the database, and are
 // thrown away when a commit fails, since SQLite may or may not have taken it.
 type writer struct {
@@ -22,6 +26,7 @@ type writer struct {
 	limit foldLimit
 
 	tail    tail
+	bare    int                   // about how many of its states came with no record and nothing waiting
 	jobs    map[string]*retention // nil until start
 	scratch encoder
 	edits   encoder
@@ -54,7 +59,7 @@ type retention struct {
 }
 
 func (w *writer) commit(b *journal.Batch) error {
-	err := w.conn.transact(beginWrite, func() error {
+	return w.transact(func() error {
 		if w.jobs == nil {
 			if err := w.start(); err != nil {
 				return err
@@ -72,11 +77,28 @@ func (w *writer) commit(b *journal.Batch) error {
 		if err := w.tail.add(edits); err != nil {
 			return err
 		}
-		if w.tail.rows > w.limit.rows || w.tail.size > w.limit.size {
+		if w.tail.rows > w.limit.rows || w.tail.size > w.limit.size || w.bare > maxBare {
 			return w.fold()
 		}
 		return w.conn.exec(`INSERT INTO tail VALUES (?, ?)`, w.tail.rows, edits)
 	})
+}
+
+// tidy does ahead of time what would otherwise hold up a commit.
+func (w *writer) tidy() error {
+	if err := w.transact(w.fold); err != nil {
+		return err
+	}
+	return w.conn.exec(`PRAGMA wal_checkpoint(PASSIVE)`)
+}
+
+// untidy reports whether the tail is long enough for tidy to be worth its time.
+func (w *writer) untidy() bool {
+	return w.tail.rows > defaultFoldLimit.rows/4 || w.tail.size > defaultFoldLimit.size/16
+}
+
+func (w *writer) transact(work func() error) error {
+	err := w.conn.transact(beginWrite, work)
 	if err != nil {
 		w.tail, w.jobs = tail{}, nil
 	}
@@ -85,7 +107,7 @@ func (w *writer) commit(b *journal.Batch) error {
 
 // fold also lets go of forgotten jobs, and of the space that a huge batch took.
 func (w *writer) fold() error {
-	w.edits, w.scratch = nil, nil
+	w.edits, w.scratch, w.bare = nil, nil, 0
 	for job, state := range w.tail.states {
 		if *state == nil {
 			delete(w.jobs, job)
@@ -131,13 +153,18 @@ func (w *writer) translate(b *journal.Batch) error {
 	}
 	w.edits.int(editLastRun)
 	w.edits.int(b.LastRun)
+	bare := -len(b.Records)
 	for i := range b.Jobs {
+		if len(b.Jobs[i].Waiting) == 0 {
+			bare++
+		}
 		w.scratch = w.scratch[:0]
 		w.scratch.state(&b.Jobs[i])
 		w.edits.int(editState)
 		w.edits.text(b.Jobs[i].Job)
 		w.edits.bytes(w.scratch)
 	}
+	w.bare += max(bare, 0)
 	for i := range b.Records {
 		if err := w.put(&b.Records[i]); err != nil {
 			return err
