@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -17,14 +18,18 @@ import (
 func TestANotificationSurvivesAKill(t *testing.T) {
 	t.Parallel()
 	var up atomic.Bool
+	var seen sync.Map
 	events := make(chan string, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var body struct{ Text, Event, Job string }
+		var body struct{ Text, Event, Job, ID string }
 		if json.NewDecoder(r.Body).Decode(&body) != nil || !up.Load() || body.Text == "" {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
-		events <- body.Job + " " + body.Event
+		// Delivery is at least once: the killed daemon's last post may arrive this late.
+		if _, repeat := seen.LoadOrStore(body.ID, true); !repeat {
+			events <- body.Job + " " + body.Event
+		}
 	}))
 	defer server.Close()
 	schedules := "[defaults]\nnotify = '" + server.URL + "'\n[jobs.a]\nschedule = 'manual'\n"

@@ -13,6 +13,8 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +29,8 @@ const (
 	firstPause   = time.Second
 	longestPause = 5 * time.Minute
 	giveUpAfter  = 24 * time.Hour
+	// A look holds up the scheduler for as long as it copies the outbox, so a full one gets fewer.
+	restPerNotice = 100 * time.Microsecond
 	// A receiver that hangs holds up no other: each has this many posts to itself.
 	postsAtOnce = 4
 )
@@ -46,7 +50,15 @@ type Notifier struct {
 
 	mu       sync.Mutex
 	attempts map[int64]*attempt // by the notice's run
-	posting  map[config.Webhook]int
+	due      map[config.Webhook][]delivery
+	couriers map[config.Webhook]int // goroutines that work through due
+}
+
+// delivery is a notice whose time has come.
+type delivery struct {
+	job    *config.Job
+	notice journal.Record
+	*attempt
 }
 
 // attempt is the progress of one notice.
@@ -58,37 +70,44 @@ type attempt struct {
 
 // Run delivers until ctx ends. What is left stays in the outbox.
 func (n *Notifier) Run(ctx context.Context) {
-	n.attempts, n.posting = map[int64]*attempt{}, map[config.Webhook]int{}
-	var posts sync.WaitGroup
-	defer posts.Wait()
-	ticker, done := time.NewTicker(lookEvery), make(chan struct{}, 1)
-	defer ticker.Stop()
+	n.couriers = map[config.Webhook]int{}
+	var couriers sync.WaitGroup
+	defer couriers.Wait()
+	var checked *config.File
 	for ctx.Err() == nil {
-		n.look(func(job *config.Job, notice journal.Record, a *attempt) {
-			posts.Go(func() {
-				err := n.post(ctx, job, notice)
-				if err == nil || ctx.Err() == nil {
-					n.settle(job, notice, a, err)
-				}
-				select {
-				case done <- struct{}{}:
-				default:
-				}
-			})
-		})
+		file := n.File()
+		if file != checked {
+			n.check(file)
+			checked = file
+		}
+		waiting := n.look(file, func(to config.Webhook) { couriers.Go(func() { n.carry(ctx, to) }) })
 		select {
-		case <-ticker.C:
-		case <-done:
+		case <-time.After(max(lookEvery, time.Duration(waiting)*restPerNotice)):
 		case <-ctx.Done():
 		}
 	}
 }
 
-// look starts the posts whose time has come.
-func (n *Notifier) look(start func(*config.Job, journal.Record, *attempt)) {
+// check warns of secrets that hold no URL now, and not on the night that they are needed.
+func (n *Notifier) check(file *config.File) {
+	seen := map[config.Webhook]bool{}
+	for _, job := range file.Jobs {
+		if !job.Notify || seen[job.Webhook] {
+			continue
+		}
+		seen[job.Webhook] = true
+		if _, err := addressOf(job.Webhook); err != nil {
+			n.Log.Warn(job.Name+": its notifications have nowhere to go", "job", job.Name, "error", err)
+		}
+	}
+}
+
+// look lines up the notices whose time has come, and returns how many wait in all.
+func (n *Notifier) look(file *config.File, startCourier func(config.Webhook)) int {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	file, now, current := n.File(), time.Now(), map[int64]*attempt{}
+	now, current := time.Now(), map[int64]*attempt{}
+	n.due = map[config.Webhook][]delivery{}
 	for _, notice := range n.Outbox.Notices() {
 		a := n.attempts[notice.Run]
 		if a == nil {
@@ -96,21 +115,50 @@ func (n *Notifier) look(start func(*config.Job, journal.Record, *attempt)) {
 		}
 		current[notice.Run] = a
 		job := file.Find(notice.Job)
-		if job != nil && job.Notify && !a.busy && !now.Before(a.next) && n.posting[job.Webhook] < postsAtOnce {
-			a.busy = true
-			n.posting[job.Webhook]++
-			start(job, notice, a)
+		if job == nil || !job.Notify || a.busy || now.Before(a.next) {
+			continue
+		}
+		n.due[job.Webhook] = append(n.due[job.Webhook], delivery{job, notice, a})
+		if n.couriers[job.Webhook] < postsAtOnce {
+			n.couriers[job.Webhook]++
+			startCourier(job.Webhook)
 		}
 	}
 	n.attempts = current
+	return len(current)
+}
+
+// carry posts to one webhook until nothing is due for it.
+func (n *Notifier) carry(ctx context.Context, to config.Webhook) {
+	for ctx.Err() == nil {
+		d, ok := n.take(to)
+		if !ok {
+			return
+		}
+		if err := n.post(ctx, d.job, d.notice); err == nil || ctx.Err() == nil {
+			n.settle(d.job, d.notice, d.attempt, err)
+		}
+	}
+}
+
+// take returns a courier's next delivery, or else counts the courier out.
+func (n *Notifier) take(to config.Webhook) (d delivery, ok bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.due[to]) == 0 {
+		if n.couriers[to]--; n.couriers[to] == 0 {
+			delete(n.couriers, to)
+		}
+		return d, false
+	}
+	d, n.due[to] = n.due[to][0], n.due[to][1:]
+	d.busy = true
+	return d, true
 }
 
 func (n *Notifier) settle(job *config.Job, notice journal.Record, a *attempt, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.posting[job.Webhook]--; n.posting[job.Webhook] == 0 {
-		delete(n.posting, job.Webhook)
-	}
 	a.busy = false
 	switch {
 	case err == nil:
@@ -127,16 +175,30 @@ func (n *Notifier) settle(job *config.Job, notice journal.Record, a *attempt, er
 	}
 }
 
+func addressOf(w config.Webhook) (string, error) {
+	if w.URL != "" {
+		return w.URL, nil
+	}
+	// Reading it would fail with an error that repeats it.
+	if source := filepath.ToSlash(w.Secret.Env + w.Secret.File); strings.Contains(source, "http:/") || strings.Contains(source, "https:/") {
+		return "", errors.New(`notify has a URL in place of a variable or a file: write notify = "https://…"`)
+	}
+	address, err := secret.Read(w.Secret)
+	if err != nil {
+		return "", err
+	}
+	address = strings.TrimSpace(address)
+	if config.CheckWebhook(address) != nil {
+		return "", errors.New(`the secret of notify does not hold a URL that starts with "https://"`)
+	}
+	return address, nil
+}
+
 // post returns errors that do not have the URL, which is a password of sorts.
-func (n *Notifier) post(ctx context.Context, job *config.Job, notice journal.Record) (err error) {
-	address := job.Webhook.URL
-	if address == "" {
-		if address, err = secret.Read(job.Webhook.Secret); err != nil {
-			return err
-		}
-		if err := config.CheckWebhook(address); err != nil {
-			return err
-		}
+func (n *Notifier) post(ctx context.Context, job *config.Job, notice journal.Record) error {
+	address, err := addressOf(job.Webhook)
+	if err != nil {
+		return err
 	}
 	host, _ := os.Hostname() // the message makes sense without it
 	body, err := json.Marshal(newMessage(notice, job.Zone, host))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -80,7 +81,7 @@ func eventOf(t *testing.T, r *http.Request) string {
 const jobA = "[jobs.a]\nschedule = ['@start', '1 0 * * *']\n"
 
 func TestItBacksOffAndKeepsTheOrder(t *testing.T) {
-	t.Setenv("WASCHED_TEST_HOOK", "https://hooks.invalid/s3cret")
+	t.Setenv("WASCHED_TEST_HOOK", " https://hooks.invalid/s3cret\r\n")
 	var got []string
 	log := play(t, jobA+"notify = { env = 'WASCHED_TEST_HOOK' }", 10*time.Minute, func(r *http.Request) int {
 		got = append(got, eventOf(t, r))
@@ -122,6 +123,58 @@ func TestAReceiverThatHangsHoldsUpNoOther(t *testing.T) {
 	})
 	if !slices.Equal(got, []string{"a failing at 0"}) || hangs != postsAtOnce {
 		t.Errorf("delivered %q, with %d posts hanging", got, hangs)
+	}
+}
+
+func TestASecretWithoutAURLIsToldBeforeItIsNeeded(t *testing.T) {
+	t.Setenv("WASCHED_TEST_EMPTY", "")
+	t.Setenv("WASCHED_TEST_HOOK", "hooks.invalid/s3cret")
+	for value, want := range map[string]string{
+		"env = 'WASCHED_TEST_EMPTY'":            "WASCHED_TEST_EMPTY is not set",
+		"env = 'WASCHED_TEST_HOOK'":             "does not hold a URL",
+		"env = 'https://hooks.invalid/s3cret'":  "in place of a variable",
+		"file = 'https://hooks.invalid/s3cret'": "in place of a variable",
+	} {
+		log := play(t, "[defaults]\nnotify = { "+value+" }\n[jobs.a]\nschedule = 'manual'\n[jobs.b]\nschedule = 'manual'", time.Minute, nil)
+		if strings.Count(log, "\n") != 1 || !strings.Contains(log, want) || strings.Contains(log, "s3cret") {
+			t.Errorf("with %q the log is %s", value, log)
+		}
+	}
+}
+
+// tray is an outbox that counts how often it is read. The notifier uses it under its own lock.
+type tray struct {
+	notices map[int64]journal.Record
+	looks   int
+}
+
+func (o *tray) Notices() []journal.Record {
+	o.looks++
+	return slices.Collect(maps.Values(o.notices))
+}
+
+func (o *tray) Delivered(r journal.Record) { delete(o.notices, r.Run) }
+
+func TestAFullOutboxIsNotReadAgainForEachPost(t *testing.T) {
+	file, err := config.Parse("schedules.toml", []byte(jobA+"notify = 'https://hooks.invalid/'"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	outbox := &tray{notices: map[int64]journal.Record{}}
+	for run := range int64(1000) {
+		outbox.notices[run] = journal.Record{Run: run, Job: "a", Status: journal.Failed}
+	}
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 900*time.Millisecond)
+		defer cancel()
+		n := Notifier{Outbox: outbox, File: func() *config.File { return file }, Transport: receiver(func(*http.Request) int {
+			time.Sleep(time.Millisecond)
+			return http.StatusOK
+		})}
+		n.Run(ctx)
+	})
+	if len(outbox.notices) > 0 || outbox.looks != 4 {
+		t.Errorf("%d notices are left after %d looks, want none after 4", len(outbox.notices), outbox.looks)
 	}
 }
 
