@@ -81,6 +81,10 @@ func TestConsole(t *testing.T) {
 	b.until("!" + element("#problem"))
 	b.until(samePage + ` && document.activeElement.value === "ca" && location.search === "?q=ca"`)
 
+	t.Log("a refresh that comes right after a key does not lose the search")
+	b.until(`(document.activeElement.value = "gate", document.activeElement.dispatchEvent(new Event("input", {bubbles: true})), refresh())`)
+	b.until(element("#job-gate") + " && !" + element("#job-calm"))
+
 	t.Log("every page fits a phone")
 	b.do(chromedp.EmulateViewport(360, 700))
 	for _, path := range []string{"/", "/timeline", "/runs/1", "/jobs/gate"} {

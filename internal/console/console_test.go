@@ -195,10 +195,37 @@ secrets = { KEY = { env = "CONSOLE_TEST_KEY" } }
 		for _, mistake := range []string{
 			`env = "A=hunter2"`, `env = { A = hunter2 }`, `env = { A = "hunter2\u0000" }`, `args = "-p hunter2"`, `stdin = "hunter2`,
 			`notify = https://example.com/hunter2`, `notify = "hunter2"`, `secrets = { A = "hunter2" }`, "[defaults]\nenv = \"hunter2\"",
+			"[jobs]\nPASSWORD = \"hunter2\"", `env = { "A=hunter2" = "" }`, `tags = ["x"] env = { A = "hunter2" }`,
+			"notify = 'https://example.com'\nnotify = 'https://example.com/hunter2'", `[jobs.'a"b']` + "\nargs = \"hunter2\"",
 		} {
 			_, s.problem = config.Parse("schedules.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake))
 			s.get("/").reads("is broken", "schedules.toml:", "wasched check").lacks("hunter")
 		}
+		for mistake, want := range map[string]string{
+			`args = "hunter2"`:                         `args is wrong`,
+			`timeout = 1 hunter2`:                      `this line is not valid TOML`,
+			`timeout = "secrets"`:                      `timeout: "secrets"`,
+			`timezone = "https://example.com/hunter2"`: `"https://example.com/…"`,
+			`"https://example.com/hunter2" = true`:     `unknown key "https://example.com/…"`,
+		} {
+			_, s.problem = config.Parse("secrets/env.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake))
+			s.get("/").reads(`secrets/env.toml:3: job "a": `, want).lacks("hunter")
+		}
+	})
+}
+
+func TestAJobThatMissesItsSlotsSaysSo(t *testing.T) {
+	const blocked = "[defaults]\nlock = 'db'\n[jobs.hog]\nschedule = 'manual'\ntimeout = '1h'\n[jobs.late]\nschedule = 'every 1m'\nmax_late = '1s'\n"
+	visit(t, blocked, guests{"hog": endless}, func(s *site) {
+		time.Sleep(90 * time.Second)
+		s.post("/jobs/hog/trigger", nil)
+		time.Sleep(3 * time.Minute)
+		s.get("/").reads("1 job missed a slot", "missed late", "Missed , due 30s ago : could not start within max_late")
+		s.get("/jobs/late").reads("late missed", "1 run, 05:31:00")
+		s.post("/jobs/hog/cancel", nil)
+		time.Sleep(30*time.Second + time.Millisecond)
+		s.get("/").reads("All is well", "ok late").lacks("Missed")
+		s.get("/jobs/late").reads("late ok", "2 runs, 05:31:00 to 05:35:00")
 	})
 }
 

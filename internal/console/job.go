@@ -55,7 +55,7 @@ func (c console) job(r *http.Request, f *frame) (any, error) {
 		if len(jobs) == 0 {
 			return nil, refusal(http.StatusServiceUnavailable, "the job is being reloaded")
 		}
-		p.Job, p.Condition, p.Settings = jobs[0], condition(jobs[0]), settings(job)
+		p.Job, p.Settings = jobs[0], settings(job)
 		p.Tags = p.Tags[:min(len(p.Tags), shownItems)]
 	}
 	f.Title = p.Name
@@ -63,6 +63,7 @@ func (c console) job(r *http.Request, f *frame) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.Condition = condition(p.Job, recent)
 	if i := slices.IndexFunc(recent, func(r journal.Record) bool { return r.Status == p.LastStatus }); i >= 0 && p.Failing() {
 		p.Failure = &recent[i]
 		log, err := c.Service.Log(ctx, p.Failure.Run, 0)

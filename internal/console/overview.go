@@ -73,11 +73,14 @@ func (c console) overview(r *http.Request, f *frame) (any, error) {
 		return nil, err
 	}
 	f.Title += "Overview"
-	rows := make([]jobRow, len(l.Rows))
+	rows, missed := make([]jobRow, len(l.Rows)), 0
 	for i, row := range l.Rows {
 		rows[i] = jobRow{
-			Row: row, Condition: condition(row.Job), FewTags: row.Tags[:min(len(row.Tags), rowTags)],
+			Row: row, Condition: condition(row.Job, row.Recent), FewTags: row.Tags[:min(len(row.Tags), rowTags)],
 			Strip: f.strip(row.Recent), Tally: tally(row.Recent), Spark: sparkline(row.Recent),
+		}
+		if rows[i].Condition == string(journal.Missed) {
+			missed++
 		}
 		if j := slices.IndexFunc(row.Recent, measured); j >= 0 {
 			rows[i].Latest = &row.Recent[j]
@@ -85,8 +88,9 @@ func (c console) overview(r *http.Request, f *frame) (any, error) {
 	}
 	return struct {
 		*listing
-		Jobs []jobRow
-	}{l, rows}, nil
+		Jobs   []jobRow
+		Missed int // of these jobs alone, since only records tell
+	}{l, rows, missed}, nil
 }
 
 func tally(records []journal.Record) string {

@@ -104,7 +104,7 @@ func (c console) timeline(r *http.Request, f *frame) (any, error) {
 var weights = map[string]int{"ok": 1, "idle": 2, "running": 3, "bad": 4}
 
 func (a axis) lane(row api.Row) lane {
-	l := lane{Job: row.Job, Condition: condition(row.Job)}
+	l := lane{Job: row.Job, Condition: condition(row.Job, row.Recent)}
 	var seen []journal.Record
 	var worst [cells + 1]*journal.Record
 	for i, r := range row.Recent {

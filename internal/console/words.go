@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"regexp"
@@ -64,17 +65,24 @@ func count(n int, noun string) string {
 }
 
 var (
-	// mayQuote matches a mistake that may repeat a private value: one in such a key, or in syntax.
-	mayQuote = regexp.MustCompile(`(?i)(^|: )"?(env|args|stdin|secrets|notify)\b|cannot read ` + "`")
-	place    = regexp.MustCompile(`^.*?:\d+: (job "[^"]*": )?`)
+	// mayQuote matches a mistake that may repeat a private value, with its place: one in
+	// such a key, in syntax, or in a value that stands where a job should.
+	mayQuote = regexp.MustCompile(`^(.*?:\d+: (?:job "(?:[^"\\]|\\.)*": |\[\w+\]: )?)(?:(env|args|stdin|secrets|notify)\b|(cannot read )|this is )`)
+	// address matches a URL wherever else it has strayed, since a webhook's is a password.
+	address = regexp.MustCompile(`(?i)("https?://[^/"]*/)[^"]+`)
 )
 
-// discreet returns a file's mistakes, with only the place of those that may quote a password.
+// discreet returns a file's mistakes, without the words of those that may quote a password.
 func discreet(mistakes string) string {
 	lines := strings.Split(mistakes, "\n")
 	for i, line := range lines {
-		if mayQuote.MatchString(line) {
-			lines[i] = place.FindString(line) + "this line may hold a secret, so only `wasched check` says what is wrong with it"
+		switch match := mayQuote.FindStringSubmatch(line); {
+		case match == nil:
+			lines[i] = address.ReplaceAllString(line, "$1…")
+		case match[3] != "":
+			lines[i] = match[1] + `this line is not valid TOML; "wasched check" says why`
+		default:
+			lines[i] = match[1] + cmp.Or(match[2], "this line") + ` is wrong, and may hold a secret; "wasched check" says more`
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -90,7 +98,7 @@ func reason(r journal.Record) string {
 }
 
 // condition is the one word for a job: a status, or why it has none that matters.
-func condition(j api.Job) string {
+func condition(j api.Job, recent []journal.Record) string {
 	switch {
 	case !j.Enabled:
 		return "disabled"
@@ -100,6 +108,8 @@ func condition(j api.Job) string {
 		return string(journal.Running)
 	case j.Paused:
 		return "paused"
+	case len(recent) > 0 && recent[0].Status == journal.Missed:
+		return string(journal.Missed)
 	case j.LastStatus == "":
 		return "new"
 	}

@@ -7,6 +7,7 @@ const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const headers = { Accept: "text/html" }; // so that a refusal is a page too
 
 let timer;
+let typing; // a timer of its own, which no refresh cancels
 let latest = 0; // counts requests, so that a slow answer never overwrites a newer one
 let pressed = false; // nothing moves under a pointer that is down
 let lastSeen = new Date();
@@ -118,9 +119,8 @@ async function submit(event) {
 
 function search(event) {
   if (event.target.id !== "search") return;
-  clearTimeout(timer);
-  latest++;
-  timer = setTimeout(() => {
+  clearTimeout(typing);
+  typing = setTimeout(() => {
     history.replaceState(null, "", `?${new URLSearchParams(new FormData(event.target.form))}`);
     refresh();
   }, 150);
