@@ -81,7 +81,11 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 			notes[job.Rule] = job.Rule.Notes(now)
 		}
 		findings[i].Notes = notes[job.Rule]
-		for _, s := range job.Secrets { // only a note: the daemon may have what this shell has not
+		secrets := job.Secrets
+		if job.Notify && job.Webhook.URL == "" {
+			secrets = append(slices.Clip(secrets), job.Webhook.Secret)
+		}
+		for _, s := range secrets { // only a note: the daemon may have what this shell has not
 			if _, err := secret.Read(s); err != nil {
 				findings[i].Notes = append(slices.Clip(findings[i].Notes), err.Error())
 			}

@@ -113,7 +113,9 @@ func (d *document) explain(err toml.ParseError) error {
 		where = "job " + quote(job[1]+job[2]) + ": "
 	}
 	message := fmt.Sprintf("%.200s", strings.TrimSuffix(err.Message, "."))
-	if source != "" {
+	if secretKeys.MatchString(source) || secretKeys.MatchString(err.LastKey) {
+		message = "cannot read this line, which is not shown as it may hold a secret: check its quotes and brackets, and that no key comes twice"
+	} else if source != "" {
 		message = fmt.Sprintf("cannot read `%s`: %s", shorten(source), syntaxAdvice(source, message))
 	}
 	return fmt.Errorf("%s:%d: %s", d.path, line, spell.Printable(where+message))
@@ -156,3 +158,6 @@ func syntaxAdvice(source, message string) string {
 	}
 	return message
 }
+
+// secretKeys finds the keys whose values must not reach a log.
+var secretKeys = regexp.MustCompile(`(^|[\s.{,])(notify|secrets|env)\s*($|[.=:])`)

@@ -132,3 +132,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestNoErrorRepeatsWhatMayBeASecret(t *testing.T) {
+	for _, line := range []string{
+		`notify = https://hooks.example/hunter2`, `notify = "https://hooks.example/hunter2`, `notify = "hooks.example/hunter2"`,
+		`notify = { env = "https://hooks.example/hunter2" }`, `notify.file = "https://hooks.example/hunter2"`, `secrets = { A = hunter2 }`, `secrets.A = "hunter2"`,
+		"[jobs.a.env]\nA = hunter2", `env = "A=hunter2"`, `env = { "A=hunter2" = "" }`,
+	} {
+		if got := refusal(t, "[jobs.a]\nschedule = 'manual'\n"+line); strings.Contains(got, "hunter") || !strings.HasPrefix(got, "schedules.toml:") {
+			t.Errorf("%s: %s", line, got)
+		}
+	}
+}

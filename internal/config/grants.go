@@ -138,6 +138,8 @@ func (v value) secret() (Secret, error) {
 	switch {
 	case len(source) != 1 || env+file == "":
 		return Secret{}, fmt.Errorf("%s must say where to read the secret, and not hold it: %s", v.name(), secretForm)
+	case strings.Contains(env+file, "://"):
+		return Secret{}, fmt.Errorf("%s has a URL where the name of a variable or a file belongs: %s", v.name(), secretForm)
 	case file != "":
 		return Secret{File: resolve(v.decoder.dir, file)}, nil
 	case strings.ContainsAny(env, "$= "):

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -111,7 +112,7 @@ func setArgs(j *Job, v value) (err error) {
 func setEnv(j *Job, v value) error {
 	vars, ok := v.raw.(table)
 	if !ok {
-		return v.errorf(`is not a table: write env = { NAME = "value" }`)
+		return errors.New(`env is not a table: write env = { NAME = "value" }`) // its value may be a secret
 	}
 	if v.decoder.mergedVars += len(j.Env); v.decoder.mergedVars > maxMergedVars {
 		return fmt.Errorf("env: the variables of [defaults], times the jobs that add their own, are over the limit of %d: use fewer defaults", maxMergedVars)
@@ -134,6 +135,9 @@ func setEnv(j *Job, v value) error {
 
 func envPair(name string, v value) (string, error) {
 	if name == "" || strings.ContainsAny(name, "=\x00") {
+		if before, _, found := strings.Cut(name, "="); found {
+			name = before + "=…"
+		}
 		return "", fmt.Errorf(`env: %s cannot be a variable's name, which is not empty and has no "=" or NUL`, quote(name))
 	}
 	if slices.Contains(reservedEnv, name) {

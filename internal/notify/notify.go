@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -178,10 +177,6 @@ func (n *Notifier) settle(job *config.Job, notice journal.Record, a *attempt, er
 func addressOf(w config.Webhook) (string, error) {
 	if w.URL != "" {
 		return w.URL, nil
-	}
-	// Reading it would fail with an error that repeats it.
-	if source := filepath.ToSlash(w.Secret.Env + w.Secret.File); strings.Contains(source, "http:/") || strings.Contains(source, "https:/") {
-		return "", errors.New(`notify has a URL in place of a variable or a file: write notify = "https://…"`)
 	}
 	address, err := secret.Read(w.Secret)
 	if err != nil {

@@ -130,10 +130,8 @@ func TestASecretWithoutAURLIsToldBeforeItIsNeeded(t *testing.T) {
 	t.Setenv("WASCHED_TEST_EMPTY", "")
 	t.Setenv("WASCHED_TEST_HOOK", "hooks.invalid/s3cret")
 	for value, want := range map[string]string{
-		"env = 'WASCHED_TEST_EMPTY'":            "WASCHED_TEST_EMPTY is not set",
-		"env = 'WASCHED_TEST_HOOK'":             "does not hold a URL",
-		"env = 'https://hooks.invalid/s3cret'":  "in place of a variable",
-		"file = 'https://hooks.invalid/s3cret'": "in place of a variable",
+		"env = 'WASCHED_TEST_EMPTY'": "WASCHED_TEST_EMPTY is not set",
+		"env = 'WASCHED_TEST_HOOK'":  "does not hold a URL",
 	} {
 		log := play(t, "[defaults]\nnotify = { "+value+" }\n[jobs.a]\nschedule = 'manual'\n[jobs.b]\nschedule = 'manual'", time.Minute, nil)
 		if strings.Count(log, "\n") != 1 || !strings.Contains(log, want) || strings.Contains(log, "s3cret") {
