@@ -1,7 +1,11 @@
 package scheduler
 
 import (
+	"context"
 	"fmt"
+	"reflect"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,6 +43,61 @@ func TestAReloadWritesOnlyWhatChanged(t *testing.T) {
 	if got := p.plan().starts[0].job.Timeout; got != time.Minute {
 		t.Errorf("a run starts with the timeout %v, want the new one", got)
 	}
+}
+
+func TestAnIdleJobIsPackedAndComesBackAsItWas(t *testing.T) {
+	jobs := crowd(1, func(_ int, job *Job) {
+		job.Executor, job.Timeout, job.Memory, job.Policy = idle{}, time.Second, 7, Policy{Jitter: time.Minute, Keep: 3, Notify: true}
+	})
+	p := planned(jobs)
+	p.advance(epoch.Add(61 * time.Minute))
+	p.end(p.plan().starts[0], Result{Changes: journal.Values{"a": {1}}}, span{ended: p.now})
+	before, status := *p.lookup("0"), p.lookup("0").status()
+	if p.plan(); isWhole(p.jobs["0"]) {
+		t.Fatal("the job is not packed")
+	}
+	if got := p.jobs["0"].status(); !reflect.DeepEqual(got, status) {
+		t.Errorf("packed, its status is %+v, want %+v", got, status)
+	}
+	after := p.lookup("0")
+	after.state.Cursor, before.state.Waiting = after.state.Cursor.In(before.state.Cursor.Location()), nil
+	if !reflect.DeepEqual(after.state, before.state) || !reflect.DeepEqual(after.job, before.job) {
+		t.Errorf("came back as %+v and %+v, want %+v and %+v", after.job, after.state, before.job, before.state)
+	}
+	// Packing lists the fields, so it would lose a new one.
+	if n := reflect.TypeFor[journal.JobState]().NumField() + reflect.TypeFor[Job]().NumField(); n != 24 {
+		t.Errorf("JobState and Job have %d fields: see that idle, pack and restore know of each", n)
+	}
+}
+
+// slow is a journal whose commits take a second.
+type slow struct{ *journal.Memory }
+
+func (j slow) Commit(ctx context.Context, b journal.Batch) error {
+	time.Sleep(time.Second)
+	return j.Memory.Commit(ctx, b)
+}
+
+func TestSlotsStartDuringALargeSync(t *testing.T) {
+	bubble(t, Options{Journal: slow{journal.NewMemory()}}, func(t *testing.T, s *Scheduler) {
+		var runs atomic.Int64
+		beat := Job{Name: "beat", Rule: rule("every 1s"), Executor: Func(func(context.Context) error { runs.Add(1); return nil })}
+		for _, prefix := range []string{"old", "new"} {
+			jobs := []Job{beat}
+			for i := range 5 * syncStep {
+				jobs = append(jobs, Job{Name: fmt.Sprint(prefix, i), Executor: idle{}})
+			}
+			runs.Store(0)
+			check(t, s.Sync(jobs, Limits{}))
+			if runs.Load() == 0 {
+				t.Errorf("nothing ran while the %s jobs were set", prefix)
+			}
+			if !slices.EqualFunc(s.Jobs(), jobs, func(got JobStatus, want Job) bool { return got.Name == want.Name }) {
+				t.Errorf("the jobs are not the %s ones in their order", prefix)
+			}
+		}
+		check(t, s.Stop(t.Context()))
+	})
 }
 
 // BenchmarkCrowds loads jobs, runs each once, reloads them and forgets them. The

@@ -47,8 +47,7 @@ type Daemon struct {
 	folder       string           // of the control socket and the token
 	web          *web.Server      // nil without an address
 	metrics      *metrics.Metrics // likewise
-
-	headroom headroom
+	sweeper      *sweeper
 
 	file    atomic.Pointer[config.File] // the last good one
 	refusal atomic.Pointer[error]       // of the one on disk, if that is another
@@ -64,7 +63,7 @@ type Daemon struct {
 // or ctx ends; from then on only Stop ends the daemon.
 func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	d := &Daemon{options: o, log: o.Log.Logger(), sandbox: o.Project.Sandbox(), reloads: make(chan struct{}, 1)}
-	d.sandbox.Restraint, d.headroom = o.Restraint, newHeadroom()
+	d.sandbox.Restraint, d.sweeper = o.Restraint, newSweeper()
 	watcher := watch.Start(o.Project.Config, o.Project.Plugins)
 	defer func() {
 		if err != nil {
@@ -96,7 +95,7 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 		listeners = []func(journal.Record){d.metrics.Observe, d.logRecord} // what is logged has been counted
 	}
 	d.scheduler, err = scheduler.New(scheduler.Options{
-		Journal: d.journal, MovableClock: o.Rehearse, Logger: d.log, Listeners: listeners,
+		Journal: d.journal, MovableClock: o.Rehearse, Logger: d.log, Listeners: append(listeners, d.sweeper.observe),
 	})
 	if err != nil {
 		return nil, err
@@ -188,4 +187,5 @@ func (d *Daemon) close() {
 		}
 	}
 	d.sandbox.Close()
+	d.sweeper.close()
 }

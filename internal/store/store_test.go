@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
@@ -186,6 +187,33 @@ func TestForgettingLeavesNoRow(t *testing.T) {
 	if len(s.writer.jobs) > 0 {
 		t.Errorf("the writer still knows %v", s.writer.jobs)
 	}
+}
+
+func TestFoldsComeInALullAndDuringALargeReload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, model := openHasty(t, t.TempDir(), defaultFoldLimit.rows), journal.NewMemory()
+		w := workload{jobs: 2, width: 1, keep: 3, text: "hello"}
+		for range defaultFoldLimit.rows / 2 {
+			commit(t, w.next(), s, model)
+			time.Sleep(lullAfter / 2)
+		}
+		if tailSize(s) == 0 {
+			t.Error("the tail was folded while commits kept coming")
+		}
+		time.Sleep(lullAfter)
+		if size := tailSize(s); size > 0 {
+			t.Errorf("the tail has %d bytes after a lull", size)
+		}
+
+		var reload journal.Batch
+		for i := range maxBare + 1 {
+			reload.Jobs = append(reload.Jobs, journal.JobState{Job: fmt.Sprint("idle-", i), Keep: 1})
+		}
+		if commit(t, reload, s, model); tailSize(s) > 0 {
+			t.Error("the states of a large reload were left to pile up")
+		}
+		wantSame(t, s, model)
+	})
 }
 
 // A copy of the files of an open store is what kill -9 leaves.

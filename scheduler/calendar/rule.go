@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,6 +35,8 @@ type Rule struct {
 	zone    *time.Location
 	series  []series
 	atStart bool
+
+	key atomic.Pointer[string] // once it has been asked for
 }
 
 // Union returns a rule with the slots of all the given rules; slots that coincide are one.
@@ -106,6 +109,9 @@ func (r *Rule) Zone() *time.Location { return r.zone }
 // different keys. Spelling and the order of a union do not affect it, and the zone does
 // only where it can move a slot.
 func (r *Rule) Key() string {
+	if key := r.key.Load(); key != nil {
+		return *key
+	}
 	keys := make([]string, 0, len(r.series)+1)
 	for _, s := range r.series {
 		keys = append(keys, s.key())
@@ -115,5 +121,7 @@ func (r *Rule) Key() string {
 	}
 	slices.Sort(keys)
 	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(keys), "\n")))
-	return hex.EncodeToString(sum[:12])
+	key := hex.EncodeToString(sum[:12])
+	r.key.Store(&key)
+	return key
 }

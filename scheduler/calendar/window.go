@@ -19,7 +19,7 @@ func (r *Rule) Within(w Window) *Rule {
 	if w.Starts.IsZero() && w.Ends.IsZero() && w.Except == nil {
 		return r
 	}
-	within, shared := *r, &window{w, r.zone}
+	within, shared := Rule{text: r.text, zone: r.zone, atStart: r.atStart}, &window{w, r.zone}
 	within.series = make([]series, len(r.series))
 	for i, s := range r.series {
 		c, ok := s.(*cron)

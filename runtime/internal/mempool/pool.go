@@ -12,6 +12,9 @@ import (
 const (
 	// maxReused is the size up to which clearing a memory is cheaper than faulting in a new one.
 	maxReused = 12 << 20
+	// maxGrown is the same for one that began within maxReused. A module may declare much
+	// that it never touches, but it grows its memory to use it.
+	maxGrown = 48 << 20
 	// maxIdleBytes and maxIdleCount bound what the pool keeps between runs.
 	maxIdleBytes = 128 << 20
 	maxIdleCount = 256
@@ -23,6 +26,7 @@ const (
 type Memory struct {
 	space    []byte
 	size     int  // in use by the borrower
+	initial  int  // the borrower's first size
 	resident int  // the most that any borrower used
 	swept    bool // a sweep has found it idle
 }
@@ -37,6 +41,9 @@ func (m *Memory) Grow(size int) error {
 			return fmt.Errorf("commit %d bytes: %w", size, err)
 		}
 		m.resident = size
+	}
+	if m.size == 0 {
+		m.initial = size
 	}
 	m.size = max(m.size, size)
 	return nil
@@ -91,7 +98,7 @@ func (p *Pool) reuse(limit int) *Memory {
 
 // Put takes a memory back. Nothing may touch its bytes afterwards.
 func (p *Pool) Put(m *Memory) {
-	if m.resident <= maxReused {
+	if m.initial <= maxReused && m.resident <= maxGrown {
 		clear(m.Bytes())
 		m.size, m.swept = 0, false
 		if p.keep(m) {

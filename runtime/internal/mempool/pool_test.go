@@ -78,6 +78,25 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 	})
 }
 
+func TestAMemoryThatGrewIsKeptUpToALimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for size, kept := range map[int]int{maxReused + 1<<16: 1, maxGrown + 1<<16: 0} {
+			p := New()
+			m, err := p.Get(size)
+			if err != nil || m.Grow(1<<16) != nil || m.Grow(size) != nil {
+				t.Fatalf("no memory of %d bytes (%v)", size, err)
+			}
+			bytes := m.Bytes()
+			bytes[size-1] = 1
+			p.Put(m)
+			if count, _ := idle(p); count != kept || kept > 0 && bytes[size-1] != 0 {
+				t.Errorf("kept %d of %d bytes, want %d and cleared", count, size, kept)
+			}
+			p.Close()
+		}
+	})
+}
+
 func TestIdleMemoriesAreGivenBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := New()
