@@ -17,6 +17,9 @@ import (
 const (
 	// timeSlice is how long a guest runs before it offers its thread to others.
 	timeSlice = 200 * time.Microsecond
+	// firstTurn lets a short run end in one go. Otherwise dozens take turns, each with
+	// its own memory, and none finds that in the processor's cache.
+	firstTurn = time.Millisecond
 	// A guest that waited crowdedWait for its turn takes 1/2^crowdedShift of a slice.
 	crowdedWait  = time.Millisecond
 	crowdedShift = 3
@@ -77,7 +80,7 @@ func (g *Guest) mustView(ptr uint32, length uint64) []byte {
 // have a turn. It is cheap: long work calls it between chunks.
 func (g *Guest) Check() {
 	elapsed := time.Since(g.started)
-	if elapsed-g.yielded >= timeSlice>>g.shift && !g.over(elapsed) {
+	if elapsed >= firstTurn && elapsed-g.yielded >= timeSlice>>g.shift && !g.over(elapsed) {
 		goruntime.Gosched()
 		g.yielded, g.shift = time.Since(g.started), 0
 		if g.yielded-elapsed >= crowdedWait {

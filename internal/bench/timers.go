@@ -11,7 +11,6 @@ import (
 
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
-	"github.com/wasched/wasched/spell"
 )
 
 // timers compares the quad heap with other queues, and what a wheel would save with all
@@ -20,7 +19,7 @@ func timers(ctx context.Context, _ *lab) ([]row, error) {
 	const worthwhile = 10 // percent
 	var rows []row
 	for _, spread := range []bool{true, false} {
-		for _, n := range []int{1000, 10_000, 100_000, 1_000_000} {
+		for i, n := range []int{1000, 10_000, 100_000, 1_000_000} {
 			quad, want := hold(&quadQueue{}, n, spread)
 			binary, binarySum := hold(&binaryQueue{}, n, spread)
 			wheeled, wheelSum := hold(&wheel{}, n, spread)
@@ -36,7 +35,7 @@ func timers(ctx context.Context, _ *lab) ([]row, error) {
 				times = "spread"
 			}
 			rows = append(rows, row{
-				work:   fmt.Sprintf("firing one of %s, %s", spell.Count(n, "timer"), times),
+				work:   fmt.Sprintf("firing one of %s timers, %s", []string{"1,000", "10,000", "100,000", "1,000,000"}[i], times),
 				ours:   fmt.Sprintf("%d ns of a whole firing's %d ns", quad, whole),
 				peer:   fmt.Sprintf("%d ns, container/heap; %d ns, a wheel", binary, wheeled),
 				ratio:  fmt.Sprintf("a wheel saves %.1f%%", saved),
