@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -112,7 +113,7 @@ func setArgs(j *Job, v value) (err error) {
 func setEnv(j *Job, v value) error {
 	vars, ok := v.raw.(table)
 	if !ok {
-		return v.errorf(`is not a table: write env = { NAME = "value" }`)
+		return errors.New(`env is not a table: write env = { NAME = "value" }`) // its value may be a secret
 	}
 	if v.decoder.mergedVars += len(j.Env); v.decoder.mergedVars > maxMergedVars {
 		return fmt.Errorf("env: the variables of [defaults], times the jobs that add their own, are over the limit of %d: use fewer defaults", maxMergedVars)
@@ -135,6 +136,9 @@ func setEnv(j *Job, v value) error {
 
 func envPair(name string, v value) (string, error) {
 	if name == "" || strings.ContainsAny(name, "=\x00") {
+		if before, _, found := strings.Cut(name, "="); found {
+			name = before + "=…"
+		}
 		return "", fmt.Errorf(`env: %s cannot be a variable's name, which is not empty and has no "=" or NUL`, quote(name))
 	}
 	if slices.Contains(reservedEnv, name) {
@@ -148,7 +152,7 @@ func envPair(name string, v value) (string, error) {
 }
 
 func setMemory(j *Job, v value) error {
-	size, err := quantity(v, spell.Size, `"64MiB"`)
+	size, err := quantity(v, v.decoder.sizes.parse, `"64MiB"`)
 	switch {
 	case err != nil:
 		return err
