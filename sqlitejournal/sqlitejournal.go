@@ -50,3 +50,8 @@ func (j *Journal) History(ctx context.Context, q journal.Query) ([]journal.Recor
 func (j *Journal) Log(ctx context.Context, run int64, skip int) ([]journal.Line, error) {
 	return j.store.Log(ctx, run, skip)
 }
+
+// Values implements [journal.Journal].
+func (j *Journal) Values(ctx context.Context, job string) (journal.Values, error) {
+	return j.store.Values(ctx, job)
+}
