@@ -1,7 +1,7 @@
 // Bench measures wasched against its peers, and prints a Markdown table. Its figures are
 // ratios within one run, so they carry over between machines better than its times do.
 //
-// Run it in this folder, on a quiet Linux machine with Go and a clang that targets WASI:
+// Run it in this folder, on a quiet Linux machine with the programs that `make toolchains` installs:
 //
 //	go run .                  # every part
 //	go run . start runaway    # only these
@@ -41,6 +41,8 @@ var parts = []part{
 	{"restart", restart},
 	{"timers", timers},
 	{"console", console},
+	{"failover", failover},
+	{"cluster", cluster},
 	{"soak", soak},
 }
 

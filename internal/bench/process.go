@@ -9,8 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -54,28 +52,41 @@ func save(dir, file string) error {
 }
 
 // withDaemon runs the project in dir for as long as use takes, from when it is ready.
-// The cache of compiled code is the project's own.
 func (l *lab) withDaemon(ctx context.Context, dir string, use func(*process) error) error {
-	log, err := os.OpenFile(filepath.Join(dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
+	p, err := l.launch(ctx, dir)
 	if err != nil {
 		return err
 	}
+	return errors.Join(use(p), p.stop())
+}
+
+// launch starts the project in dir, and returns once it is ready. The cache of compiled
+// code is the project's own.
+func (l *lab) launch(ctx context.Context, dir string, flags ...string) (*process, error) {
+	log, err := os.OpenFile(filepath.Join(dir, "log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
+	if err != nil {
+		return nil, err
+	}
 	defer log.Close()
 	cmd := exec.CommandContext(ctx, filepath.Join(l.dir, "wasched"), "run", "--log-format", "json", "--grace", "100ms", "--plugins", l.dir)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, os.Stderr
-	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+filepath.Join(dir, "cache"))
+	cmd.Args, cmd.Dir, cmd.Stdout, cmd.Stderr = append(cmd.Args, flags...), dir, log, os.Stderr
+	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+filepath.Join(dir, "cache"), "WASCHED_DATABASE=")
 	p := &process{dir: dir, cmd: cmd, launched: time.Now()}
 	if err := cmd.Start(); err != nil {
-		return err
+		return nil, err
 	}
 	before, err := p.await(`"event":"ready"`)
 	if err == nil && bytes.Contains(before, []byte(`"level":"error"`)) {
 		err = fmt.Errorf("the daemon starts with an error:\n%.1000s", before)
 	}
-	if err == nil {
-		err = use(p)
+	if err != nil {
+		return nil, errors.Join(err, p.stop())
 	}
-	return errors.Join(err, cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())
+	return p, nil
+}
+
+func (p *process) stop() error {
+	return errors.Join(p.cmd.Process.Signal(syscall.SIGTERM), p.cmd.Wait())
 }
 
 // news returns the whole lines that the log has gained since it was last asked.
@@ -138,28 +149,3 @@ func successes(log []byte) (records []journal.Record, err error) {
 	}
 	return records, nil
 }
-
-// usage is what a process holds and has spent, as Linux tells it.
-type usage struct {
-	resident, files int64
-	cpu             time.Duration
-}
-
-func (p *process) usage() (usage, error) {
-	proc := fmt.Sprint("/proc/", p.cmd.Process.Pid)
-	stat, err := os.ReadFile(proc + "/stat")
-	if err != nil {
-		return usage{}, err
-	}
-	files, err := os.ReadDir(proc + "/fd")
-	field := func(number int) int64 { // as proc(5) counts them
-		n, failure := strconv.ParseInt(strings.Fields(string(stat))[number-1], 10, 64)
-		err = errors.Join(err, failure)
-		return n
-	}
-	const tick = 10 * time.Millisecond
-	u := usage{field(24) * int64(os.Getpagesize()), int64(len(files)), time.Duration(field(14)+field(15)) * tick}
-	return u, err
-}
-
-func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
