@@ -285,7 +285,7 @@ func (l *leadership) follow(ctx context.Context, watcher *watch.Watcher) {
 // tellProblem lets every node's console show why the leader's files are not in force.
 func (l *leadership) tellProblem(ctx context.Context) {
 	if problem := l.publisher.problem(); l.told == nil || *l.told != problem {
-		if l.dispatcher.exec(ctx, `UPDATE problem SET text = $1`, spell.Printable(problem)) == nil {
+		if l.dispatcher.exec(ctx, `UPDATE problem SET text = $1`, problem) == nil {
 			l.told = &problem
 		}
 	}

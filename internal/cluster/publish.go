@@ -20,6 +20,7 @@ import (
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
 	"github.com/wasched/wasched/internal/watch"
+	"github.com/wasched/wasched/spell"
 )
 
 // configName stands for the file of schedules among the names of plugins.
@@ -177,10 +178,10 @@ func heldBack(node string, paths []string) string {
 		node, strings.Join(paths, ", "))
 }
 
-// problem says why the files on disk are not those in force, or is empty.
+// problem says why the files on disk are not those in force, or is empty. It is fit for the database.
 func (p *publisher) problem() string {
 	if p.refusal != nil {
-		return events.ForPages(p.refusal).Error()
+		return config.Discreet(p.refusal)
 	}
 	var paths []string
 	for _, name := range slices.Sorted(maps.Keys(p.held)) {
@@ -189,7 +190,7 @@ func (p *publisher) problem() string {
 	if paths == nil {
 		return ""
 	}
-	return heldBack(p.options.Name, paths)
+	return spell.Printable(heldBack(p.options.Name, paths))
 }
 
 func (p *publisher) pathOf(name string) string {

@@ -107,7 +107,7 @@ func (c console) frame(r *http.Request) (*frame, error) {
 		f.Here = &url.URL{Path: "/"}
 	}
 	if problem := c.Problem(); problem != nil {
-		f.Problem = discreet(problem.Error())
+		f.Problem = config.Discreet(problem)
 	}
 	if stuck := c.Health(); stuck != nil {
 		f.Health = stuck.Error()

@@ -1,10 +1,8 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"html/template"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -62,30 +60,6 @@ func commas(n int) string {
 
 func count(n int, noun string) string {
 	return strings.Replace(spell.Count(n, noun), strconv.Itoa(n), commas(n), 1)
-}
-
-var (
-	// mayQuote matches a mistake that may repeat a private value, with its place: one in
-	// such a key, in syntax, or in a value that stands where a job should.
-	mayQuote = regexp.MustCompile(`^(.*?:\d+: (?:job "(?:[^"\\]|\\.)*": |\[\w+\]: )?)(?:(env|args|stdin|secrets|notify)\b|(cannot read )|this is )`)
-	// address matches a URL wherever else it has strayed, since a webhook's is a password.
-	address = regexp.MustCompile(`(?i)("https?://[^/"]*/)[^"]+`)
-)
-
-// discreet returns a file's mistakes, without the words of those that may quote a password.
-func discreet(mistakes string) string {
-	lines := strings.Split(mistakes, "\n")
-	for i, line := range lines {
-		switch match := mayQuote.FindStringSubmatch(line); {
-		case match == nil:
-			lines[i] = address.ReplaceAllString(line, "$1…")
-		case match[3] != "":
-			lines[i] = match[1] + `this line is not valid TOML; "wasched check" says why`
-		default:
-			lines[i] = match[1] + cmp.Or(match[2], "this line") + ` is wrong, and may hold a secret; "wasched check" says more`
-		}
-	}
-	return strings.Join(lines, "\n")
 }
 
 // label spells a status or a cause for people.

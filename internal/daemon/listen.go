@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"github.com/wasched/wasched/internal/console"
-	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/web"
 )
@@ -37,7 +36,7 @@ func (d *Daemon) SignInLink() string {
 // problem says why the file on disk is not in force, or returns nil.
 func (d *Daemon) problem() error {
 	if err := d.refusal.Load(); err != nil {
-		return events.ForPages(*err)
+		return *err
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -17,15 +16,6 @@ import (
 // Refusal logs why the file on disk is not in force.
 func Refusal(log *slog.Logger, err error) {
 	log.Error("not reloaded; the last good schedules keep running", "event", "reload", "ok", false, "error", err)
-}
-
-// ForPages returns that error without the line that a syntax error quotes: it may hold
-// an env value, which no page shows.
-func ForPages(err error) error {
-	if place, _, quotes := strings.Cut(err.Error(), "cannot read `"); quotes {
-		return errors.New(place + `this line is not valid TOML; "wasched check" says why`)
-	}
-	return err
 }
 
 // Plugin logs the news of one plugin.
