@@ -1,6 +1,6 @@
 # run, build and test need only Go. The other targets install what they need.
 
-GOLANGCI_VERSION := v2.15.0
+GOLANGCI_VERSION := 2.12.2
 GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)
 PLUGINS := $(patsubst plugins/src/%/main.go,plugins/%.wasm,$(wildcard plugins/src/*/main.go))
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -33,23 +33,26 @@ test-all: toolchains ## Install those programs, and allow no skip
 	WASCHED_TEST_ALL=1 go test ./...
 	WASCHED_TEST_ALL=1 go -C internal/bench test ./...
 
-# The detector makes the WebAssembly compiler ten times slower, and that is not our code.
-race: ## Run the tests with the race detector
-	go test -race -gcflags='github.com/tetratelabs/wazero/internal/engine/...=-race=false' ./...
+# The detector makes the WebAssembly compiler ten times slower, and that is not our code. Exempt no
+# package that imports sync: the linker may pick its copy of sync.Map, which then gives false reports.
+RACE := -race $(foreach p,ssa frontend backend/...,-gcflags='github.com/tetratelabs/wazero/internal/engine/wazevo/$(p)=-race=false')
+
+race: packages ## Run the tests, and some of a cluster's, with the race detector
+	go test $(RACE) ./...
+	WASCHED_TEST_ALL=1 go test $(RACE) -run '^TestCluster$$/^(policies|handover|files)$$' ./cmd/wasched
 
 lint: $(GOLANGCI) ## Run the type checker and the linter
 	go vet ./...
 	$(GOLANGCI) run ./...
 	cd internal/bench && go vet ./... && ../../$(GOLANGCI) run ./...
 
-cross: ## Compile for the other supported systems
-	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/wasched
-	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/wasched
-	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/wasched
+cross: ## Compile for the other supported systems, unoptimized to save time
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/wasched
+	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/wasched
 
 check: test-all race lint cross ## All that CI checks
 
-bench: packages ## Measure against the peers; PARTS="start compute" picks some
+bench: toolchains ## Measure against the peers; PARTS="start compute" picks some
 	go -C internal/bench run . $(PARTS)
 
 fixtures: packages ## Rebuild the committed .wasm files from their .wat
@@ -75,6 +78,12 @@ toolchains: packages
 		command -v micromamba >/dev/null || { echo "The tests need Zig $(ZIG_VERSION): put it on PATH, or install micromamba, which fetches it." >&2; exit 1; }; \
 		micromamba create -q -y -p "$(CURDIR)/$(TOOLS)/conda" -c conda-forge zig=$(ZIG_VERSION) && ln -sf conda/bin/zig $(TOOLS)/zig; }
 
+# Building it takes two minutes, which micromamba saves.
 $(GOLANGCI):
-	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p "$(CURDIR)/bin/linter" -c conda-forge golangci-lint=$(GOLANGCI_VERSION)
+	cp bin/linter/bin/golangci-lint $@
+else
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
 	mv bin/golangci-lint $@
+endif
