@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,6 +76,7 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 	var faults []error
 	findings, told, now := make([]finding, len(file.Jobs)), map[string]bool{}, time.Now()
 	notes := map[*calendar.Rule][]string{} // jobs share rules
+	exposures := file.Exposures()          // loading a cluster's file has not looked for them
 	for i, job := range file.Jobs {
 		findings[i] = finding{OK: true, Job: job.Name, Schedule: job.When(), Meaning: job.Describe(), Plugin: job.Plugin}
 		if !job.Enabled {
@@ -94,7 +96,11 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 				findings[i].Notes = append(slices.Clip(findings[i].Notes), err.Error())
 			}
 		}
-		if err := sandbox.Fault(job); err != nil {
+		err := sandbox.Fault(job)
+		for _, m := range job.Dirs {
+			err = cmp.Or(err, exposures[m.Host])
+		}
+		if err != nil {
 			findings[i].OK, findings[i].Error = false, err.Error()
 			if !told[err.Error()] {
 				told[err.Error()] = true

@@ -25,6 +25,54 @@ func (d *decoder) checkSecretFiles(f *File) {
 	if len(d.dirs) == 0 { // none are granted, or this machine is not looked at
 		return
 	}
+	granted := f.grantees()
+	f.eachSecretFile(func(file string, key ...string) {
+		if holders := granted.holders(file); holders != nil {
+			d.refusedDir = true
+			d.report(append(toml.Key{"jobs"}, key...), fmt.Errorf("%s: %w", key[1], holders[0].exposes(file)))
+		}
+	})
+}
+
+// Exposures is the same check for a file that was parsed with no look at this machine. It has
+// an entry for each granted folder that is here, which is nil if that holds no secret's file.
+func (f *File) Exposures() map[string]error {
+	granted, found := f.grantees(), map[string]error{}
+	for _, alike := range granted {
+		for _, g := range alike {
+			found[g.folder] = nil
+		}
+	}
+	f.eachSecretFile(func(file string, _ ...string) {
+		for _, g := range granted.holders(file) {
+			found[g.folder] = g.exposes(file)
+		}
+	})
+	return found
+}
+
+func (g grantee) exposes(file string) error {
+	return fmt.Errorf("the file %s is in %s, which job %s is granted: keep it outside every folder in dirs", file, g.folder, quote(g.job))
+}
+
+// eachSecretFile visits each file of secrets and notify once, with its key below "jobs".
+func (f *File) eachSecretFile(visit func(file string, key ...string)) {
+	seen := map[string]bool{"": true}
+	once := func(file string, key ...string) {
+		if !seen[file] {
+			seen[file] = true
+			visit(file, key...)
+		}
+	}
+	for _, job := range f.Jobs {
+		for _, secret := range job.Secrets {
+			once(secret.File, job.Name, "secrets", secret.Name)
+		}
+		once(job.Webhook.Secret.File, job.Name, "notify")
+	}
+}
+
+func (f *File) grantees() grantees {
 	granted, seen := grantees{}, map[string]bool{}
 	for _, job := range f.Jobs {
 		for _, m := range job.Dirs {
@@ -34,24 +82,7 @@ func (d *decoder) checkSecretFiles(f *File) {
 			}
 		}
 	}
-	clear(seen)
-	check := func(file string, key ...string) {
-		if file == "" || seen[file] {
-			return
-		}
-		seen[file] = true
-		if g, exposed := granted.holder(file); exposed {
-			d.refusedDir = true
-			d.report(append(toml.Key{"jobs"}, key...), fmt.Errorf("%s: the file %s is in %s, which job %s is granted: keep it outside every folder in dirs",
-				key[1], file, g.folder, quote(g.job)))
-		}
-	}
-	for _, job := range f.Jobs {
-		for _, secret := range job.Secrets {
-			check(secret.File, job.Name, "secrets", secret.Name)
-		}
-		check(job.Webhook.Secret.File, job.Name, "notify")
-	}
+	return granted
 }
 
 func (gs grantees) add(folder, job string) {
@@ -62,18 +93,18 @@ func (gs grantees) add(folder, job string) {
 	}
 }
 
-// holder finds a grant on the way to a file, as that is written or as its links lead.
+// holders finds the grants on the way to a file, as that is written or as its links lead.
 // The file need not exist yet.
-func (gs grantees) holder(file string) (grantee, bool) {
+func (gs grantees) holders(file string) (found []grantee) {
 	for written := file; written != filepath.Dir(written); written = filepath.Dir(written) {
 		step, err := filepath.EvalSymlinks(written)
 		for last := ""; err == nil && step != last; step, last = filepath.Dir(step), step {
 			for _, g := range gs[strings.ToLower(step)] {
 				if info, err := os.Stat(step); err == nil && os.SameFile(info, g.info) {
-					return g, true
+					found = append(found, g)
 				}
 			}
 		}
 	}
-	return grantee{}, false
+	return found
 }

@@ -26,6 +26,9 @@ func (s *Sandbox) mounts(file *config.File, job *config.Job) ([]runtime.Mount, e
 		m.Writable = m.Writable && !s.NoWrites
 		err := s.project.CheckDir(*m)
 		if err == nil {
+			err = s.exposed.check(file, m.Host)
+		}
+		if err == nil {
 			err = s.writable.anchor(m)
 		}
 		if err != nil {

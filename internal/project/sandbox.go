@@ -27,6 +27,7 @@ type Sandbox struct {
 	Shelf   *shelf.Shelf
 
 	writable writableFolders
+	exposed  exposures
 
 	project Project
 	http    *hostapi.Client
