@@ -131,6 +131,9 @@ func (a *app) load() (*config.File, error) {
 	if a.borrowed != nil {
 		return a.borrowed, nil
 	}
+	if a.clustered() {
+		return config.LoadIn(a.project().Config, config.NewJob("").Zone)
+	}
 	return config.Load(a.project().Config)
 }
 

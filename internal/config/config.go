@@ -77,6 +77,15 @@ func Load(path string) (*File, error) {
 	return Parse(path, data)
 }
 
+// LoadIn is Load for a cluster: see [ParseIn].
+func LoadIn(path string, zone *time.Location) (*File, error) {
+	data, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return ParseIn(path, data, zone)
+}
+
 // Read returns the bytes of the file at path, and refuses more than 32 MiB of them.
 // The error for a missing file matches [fs.ErrNotExist].
 func Read(path string) ([]byte, error) {
@@ -109,15 +118,15 @@ func Parse(path string, data []byte) (*File, error) { return ParseChecked(path, 
 // ParseChecked is Parse for a machine that will run the jobs: it also puts the folders of
 // the enabled ones through check.
 func ParseChecked(path string, data []byte, check DirCheck) (*File, error) {
-	return parse(path, data, machineZone(), check)
+	return parse(path, data, nil, check)
 }
 
-// ParseIn is Parse with zone in the place of the machine's.
+// ParseIn is Parse for a cluster, whose zone takes the place of the machine's.
 func ParseIn(path string, data []byte, zone *time.Location) (*File, error) {
 	return parse(path, data, zone, nil)
 }
 
-func parse(path string, data []byte, zone *time.Location, check DirCheck) (*File, error) {
+func parse(path string, data []byte, clusterZone *time.Location, check DirCheck) (*File, error) {
 	if len(data) > maxFileSize {
 		return nil, tooLarge(path)
 	}
@@ -129,5 +138,9 @@ func parse(path string, data []byte, zone *time.Location, check DirCheck) (*File
 	if err != nil {
 		return nil, err
 	}
-	return newDecoder(doc, dir, check).file(zone)
+	d := newDecoder(doc, dir, check)
+	if d.clustered = clusterZone != nil; d.clustered {
+		return d.file(clusterZone)
+	}
+	return d.file(machineZone())
 }

@@ -23,6 +23,7 @@ const maxProblems = 20
 type decoder struct {
 	doc        *document
 	dir        string // where relative paths start
+	clustered  bool   // other machines must read it alike
 	problems   []problem
 	mergedVars int // variables of [defaults] copied into jobs so far
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -155,13 +156,26 @@ func (v value) zone(dst **time.Location) error {
 	}
 	zone, ok := v.decoder.zones[name]
 	if !ok {
-		var err error
+		err := v.portable(name)
+		if err != nil {
+			return err
+		}
 		if zone, err = calendar.LoadZone(name); err != nil {
 			return v.wrap(err)
 		}
 		v.decoder.zones[name] = zone
 	}
 	*dst = zone
+	return nil
+}
+
+var localZone = regexp.MustCompile(`(?i)\blocal\b`)
+
+// portable refuses a zone, a schedule or a time that would differ between a cluster's nodes.
+func (v value) portable(text string) error {
+	if v.decoder.clustered && localZone.MatchString(text) {
+		return v.errorf(`means another zone on each node of a cluster: name one, such as "Europe/Berlin" or "UTC"`)
+	}
 	return nil
 }
 
@@ -201,7 +215,10 @@ func (v value) oneRule(zone *time.Location) (*calendar.Rule, error) {
 	}
 	rule, ok := v.decoder.rules[ruleText{text, zone}]
 	if !ok {
-		var err error
+		err := v.portable(text)
+		if err != nil {
+			return nil, err
+		}
 		if rule, err = calendar.Parse(text, zone); err != nil {
 			return nil, v.wrap(err)
 		}

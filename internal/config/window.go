@@ -92,7 +92,7 @@ func (v value) bound(dst *string, zone *time.Location) error {
 		}
 	}
 	*dst = text
-	return nil
+	return v.portable(text)
 }
 
 // holidays reads a list of days, or one. With an empty list or "none", a job undoes a default.
