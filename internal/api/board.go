@@ -207,8 +207,12 @@ func (h handlers) board(r *http.Request) (Board, error) {
 
 // Board implements [Service].
 func (c *Client) Board(ctx context.Context, f Filter) (Board, error) {
-	return call[Board](ctx, c, http.MethodGet, "board", url.Values{
+	board, err := call[Board](ctx, c, http.MethodGet, "board", url.Values{
 		"search": {f.Search}, "tag": {f.Tag}, "show": {f.Show},
 		"skip": {strconv.Itoa(f.Skip)}, "limit": {strconv.Itoa(f.Limit)}, "recent": {strconv.Itoa(f.Recent)},
 	}, nil)
+	if shared, ok := c.offline.(Shared); ok && errors.Is(err, ErrNoDaemon) {
+		return shared.board(ctx, f)
+	}
+	return board, err
 }

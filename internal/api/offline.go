@@ -42,7 +42,11 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 	}
 	return read(o.Folder, func(j journal.Journal) ([]Job, error) {
 		asked := time.Now().Add(-time.Microsecond)
-		list, err := idleJobs(ctx, scheduler.Options{Journal: j}, file, s)
+		local, err := idle(scheduler.Options{Journal: j}, file)
+		if err != nil {
+			return nil, err
+		}
+		list, err := local.Jobs(ctx, s)
 		for i := range list {
 			list[i].Waiting = 0                 // what would be caught up is not waiting yet
 			if list[i].LastEnded.After(asked) { // nobody saw a lost run end
@@ -53,21 +57,18 @@ func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
 	})
 }
 
-// idleJobs asks a scheduler that is never started, and so neither runs nor commits anything.
-func idleJobs(ctx context.Context, o scheduler.Options, file *config.File, s Selection) ([]Job, error) {
+// idle answers from a scheduler that is never started, and so neither runs nor commits anything.
+func idle(o scheduler.Options, file *config.File) (Local, error) {
 	o.Takeover = true
-	idle, err := scheduler.New(o)
+	s, err := scheduler.New(o)
 	if err != nil {
-		return nil, err
+		return Local{}, err
 	}
 	jobs := make([]scheduler.Job, len(file.Jobs))
 	for i, job := range file.Jobs {
 		jobs[i] = job.Plan(scheduler.Func(nil))
 	}
-	if err := idle.Sync(jobs, file.Limits()); err != nil {
-		return nil, err
-	}
-	return Local{File: func() *config.File { return file }, Scheduler: idle}.Jobs(ctx, s)
+	return Local{File: func() *config.File { return file }, Scheduler: s}, s.Sync(jobs, file.Limits())
 }
 
 // History shows the runs that the last daemon left unfinished as lost, which is

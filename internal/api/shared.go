@@ -18,11 +18,27 @@ type Shared struct {
 
 // Jobs implements [Reader].
 func (s Shared) Jobs(ctx context.Context, selection Selection) ([]Job, error) {
-	file, err := s.File(ctx)
+	local, err := s.idle(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return idleJobs(ctx, scheduler.Options{Journal: s.Journal, Remote: onlooker{}}, file, selection)
+	return local.Jobs(ctx, selection)
+}
+
+func (s Shared) board(ctx context.Context, f Filter) (Board, error) {
+	local, err := s.idle(ctx)
+	if err != nil {
+		return Board{}, err
+	}
+	return local.Board(ctx, f)
+}
+
+func (s Shared) idle(ctx context.Context) (Local, error) {
+	file, err := s.File(ctx)
+	if err != nil {
+		return Local{}, err
+	}
+	return idle(scheduler.Options{Journal: s.Journal, Remote: onlooker{}}, file)
 }
 
 // onlooker lets a scheduler that is never started see the runs in progress as such.
