@@ -42,8 +42,9 @@ func newLoaded(t *testing.T, server *pgtest.Server) loaded {
 		f.add(name, schedules, "stamp", "nap", "count", "sleep", "one")
 	}
 	f.boot(f.nodes...) // at once, on an empty database
-	l := loaded{f, time.Now()}
-	l.carriesOn()
+	l := loaded{fleet: f}
+	l.carriesOn() // by when the cursors are committed
+	l.from = time.Now()
 	return l
 }
 
@@ -143,7 +144,8 @@ func clusterFreeze(t *testing.T, server *pgtest.Server) {
 	victim.thaw()
 
 	victim = l.leader(nil) // whose heartbeats go on
-	victim.path.dropLead()
+	victim.path.dropOnly(leadLink)
+	l.other(victim).path.dropOnly(poolLinks)
 	l.carriesOn()
 	l.audit()
 }

@@ -21,8 +21,8 @@ type proxy struct {
 
 type link struct {
 	client, server net.Conn
-	leader         bool // it is for the lead
-	dropped        bool // for good: both ends hear nothing more, not even of a close
+	greeting       []byte // the client's first words, which name the application
+	dropped        bool   // for good: both ends hear nothing more, not even of a close
 }
 
 func newProxy(t *testing.T, target string) *proxy {
@@ -81,7 +81,9 @@ func (p *proxy) carry(l *link, from, to net.Conn) {
 	for {
 		n, err := from.Read(buffer)
 		p.mu.Lock()
-		l.leader = l.leader || from == l.client && bytes.Contains(buffer[:n], []byte("application_name\x00wasched leader"))
+		if l.greeting == nil && from == l.client && bytes.Contains(buffer[:n], []byte("application_name")) {
+			l.greeting = bytes.Clone(buffer[:n])
+		}
 		dropped := l.dropped
 		p.mu.Unlock()
 		if !dropped && err == nil {
@@ -121,12 +123,18 @@ func (p *proxy) drop() {
 	}
 }
 
-// dropLead silences only the connection that a leader writes on.
-func (p *proxy) dropLead() {
+// The beginnings of the application names of a node's connections.
+const (
+	leadLink  = "wasched leader"
+	poolLinks = "wasched\x00"
+)
+
+// dropOnly silences some of the connections.
+func (p *proxy) dropOnly(name string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, l := range p.links {
-		l.dropped = l.dropped || l.leader
+		l.dropped = l.dropped || bytes.Contains(l.greeting, []byte("application_name\x00"+name))
 	}
 }
 

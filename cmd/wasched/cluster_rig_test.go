@@ -30,7 +30,7 @@ func TestCluster(t *testing.T) {
 	if os.Getenv("WASCHED_TEST_ALL") != "1" {
 		t.Skip("it takes a minute and needs PostgreSQL: set WASCHED_TEST_ALL=1, as make test-all does")
 	}
-	server := pgtest.Start(t, "max_connections=400")
+	server := pgtest.Start(t, "max_connections=600")
 	var all sync.WaitGroup // they mostly sleep, and t.Parallel would run only one for each core
 	for name, scenario := range map[string]func(*testing.T, *pgtest.Server){
 		"kills": clusterKills, "freeze": clusterFreeze, "cuts": clusterCuts, "restart": clusterRestart, "late": clusterLateResults,
@@ -124,16 +124,22 @@ func (f *fleet) boot(members ...*member) {
 		m.launch(m.verb, m.flags...)
 	}
 	for _, m := range members {
-		f.until(m.name+" is ready", func() bool {
-			select {
-			case <-m.exited:
-				m.excuse()
-				m.launch(m.verb, m.flags...)
-			default:
-			}
-			return m.said("ready: ") > 0
-		})
+		f.awaitStart(m, "ready: ")
 	}
+}
+
+// awaitStart waits for a line of a node that was launched, and launches it again if it gives up.
+func (f *fleet) awaitStart(m *member, text string) {
+	f.Helper()
+	f.until(m.name+" says "+text, func() bool {
+		select {
+		case <-m.exited:
+			m.excuse()
+			m.launch(m.verb, m.flags...)
+		default:
+		}
+		return m.said(text) > 0
+	})
 }
 
 // excuse fails the test if a node that has ended complained of anything but a stall.

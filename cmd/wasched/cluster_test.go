@@ -153,7 +153,18 @@ func clusterFiles(t *testing.T, server *pgtest.Server) {
 		return prints("env-w", "VERSION=v1") && prints("one-w", "one")
 	})
 
+	// Now a has the plugin that the cluster had before, and no job needs it when a takes over.
+	b.write("schedules.toml", []byte(fmt.Sprint(stampDefaults, pinned("env", "w", "env = { VERSION = 'alone' }"))))
+	f.until("the job is gone", func() bool { return prints("env-w", "VERSION=alone") })
 	b.halt(syscall.SIGTERM)
+	f.boot(a)
+	a.write("schedules.toml", []byte(version(5)))
+	f.until("the job is back", func() bool { return prints("env-w", "VERSION=v5") })
+	if r := f.achieve("one-w", journal.Failed); !strings.Contains(r.Error, "held back") {
+		t.Errorf("the plugin should be held back, but the record is %+v", r)
+	}
+	a.halt(syscall.SIGTERM)
+
 	b.write("schedules.toml", []byte(version(3)))
 	f.boot(b)
 	f.until("an edit while it was down is published", func() bool { return prints("env-w", "VERSION=v3") })
@@ -181,12 +192,37 @@ func clusterFromAnywhere(t *testing.T, server *pgtest.Server) {
 	)
 	f := newFleet(t, server)
 	a, w := f.add("a", stampDefaults+pinned("env", "w", keys)+pinned("env", "a", keys)+pinned("count", "w", "memory = '2MiB'")+
+		pinned("one", "w", "dirs = ['gate:/gate']")+pinned("one", "a", "secrets.KEY.file = 'gate/key'")+
 		"[jobs.daily]\nschedule = '0 9 * * *'\nplugin = 'one'\n", "env", "count", "one"), f.add("w", "")
 	a.env, w.env = []string{"TZ=Asia/Tokyo"}, []string{"TZ=America/New_York", "API_TOKEN=" + secret}
 	w.write("token", []byte(token))
 	w.flags = append(w.flags, "--listen", "127.0.0.1:0", "--token-file", "token")
-	f.boot(a, w)
+	serves := func(method, path string, status int, text string) {
+		f.eventually(path, func() error {
+			address := w.await("the address", func(e logEvent) bool { return e.Event == "listen" }).Address
+			request, err := http.NewRequestWithContext(t.Context(), method, "http://"+address+path, nil)
+			f.must(err)
+			request.Header.Set("Authorization", "Bearer "+token)
+			response, err := (&http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			if body, _ := io.ReadAll(response.Body); response.StatusCode != status || !strings.Contains(string(body), text) {
+				return fmt.Errorf("%s, want %d and %q:\n%s", response.Status, status, text, body)
+			}
+			return nil
+		})
+	}
+	w.launch(w.verb, w.flags...)
+	f.awaitStart(w, "waiting for schedules")
+	serves("GET", "/healthz", http.StatusServiceUnavailable, "")
+	f.boot(a)
+	f.awaitStart(w, "ready: ")
 
+	if r := f.achieve("one-w", journal.Failed); !strings.Contains(r.Error, "keep it outside every folder") {
+		t.Errorf("its folder holds the file of a secret, but the record is %+v", r)
+	}
 	f.insist("trigger env-w --wait", "TOKEN=", "WASCHED_TIMEZONE=Asia/Tokyo")
 	if r := f.achieve("env-a", journal.Failed); !strings.Contains(r.Error, "API_TOKEN") {
 		t.Errorf("a has no such secret, but the record is %+v", r)
@@ -207,23 +243,6 @@ func clusterFromAnywhere(t *testing.T, server *pgtest.Server) {
 	f.insist("exec daily", "one")
 	f.insist("worker --help", "--database")
 
-	address := w.await("the address", func(e logEvent) bool { return e.Event == "listen" }).Address
-	serves := func(method, path string, status int, text string) {
-		f.eventually(path, func() error {
-			request, err := http.NewRequestWithContext(t.Context(), method, "http://"+address+path, nil)
-			f.must(err)
-			request.Header.Set("Authorization", "Bearer "+token)
-			response, err := (&http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
-			if err != nil {
-				return err
-			}
-			defer response.Body.Close()
-			if body, _ := io.ReadAll(response.Body); response.StatusCode != status || !strings.Contains(string(body), text) {
-				return fmt.Errorf("%s, want %d and %q:\n%s", response.Status, status, text, body)
-			}
-			return nil
-		})
-	}
 	serves("GET", "/healthz", http.StatusOK, "")
 	serves("GET", "/metrics", http.StatusOK, "go_goroutines")
 	serves("GET", "/", http.StatusOK, "daily")
@@ -236,6 +255,7 @@ func clusterFromAnywhere(t *testing.T, server *pgtest.Server) {
 
 	a.halt(syscall.SIGTERM)
 	serves("GET", "/healthz", http.StatusServiceUnavailable, "")
+	serves("GET", "/", http.StatusOK, "daily")
 	serves("GET", "/jobs/daily", http.StatusOK, "daily")
 	f.insist("list", "daily", "no leader")
 

@@ -5,24 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/wasched/wasched/internal/api"
-	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/events"
-	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/notify"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/scheduler"
-	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 // term is what the rest of a node can see of its time as the leader.
@@ -111,9 +103,10 @@ func (n *Node) lead(stop context.Context, writer *postgres.Writer, fresh bool) e
 		}
 	})
 
+	n.reloads.lower() // a SIGHUP that an earlier term did not get to must not roll the cluster back
 	watcher := watch.Start(n.options.Project.Config, n.options.Project.Plugins)
 	defer watcher.Close()
-	p, err := n.newPublisher(planning, writer)
+	p, err := n.newPublisher(planning, writer, fresh)
 	if err != nil {
 		return err
 	}
@@ -177,116 +170,31 @@ func (d *dispatcher) seeOut(ctx context.Context) {
 	}
 }
 
-func (n *Node) newPublisher(ctx context.Context, writer *postgres.Writer) (*publisher, error) {
-	current, err := fetchRelease(ctx, n.db, 0, n.options.Project.Config)
+// newPublisher leaves the first look at the files for later if it can, since compiling
+// them would hold up a takeover.
+func (n *Node) newPublisher(ctx context.Context, writer *postgres.Writer, fresh bool) (*publisher, error) {
+	current := n.release.Load()
+	id, err := n.latestRelease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if current == nil || current.id != id {
+		current, err = fetchRelease(ctx, n.db, 0, n.options.Project.Config)
+	}
 	if errors.Is(err, errNoRelease) {
 		current, err = &release{zone: n.zone}, nil
 	}
 	if current == nil {
 		return nil, err
 	}
+	p := &publisher{Node: n, writer: writer, current: current, wanted: *current, weighed: map[string]bool{}, held: map[string]string{}}
+	if !fresh && current.file != nil {
+		return p, nil
+	}
 	// A newer file may replace one that cannot be read, or nothing could mend the cluster.
-	p := &publisher{Node: n, writer: writer, current: current, wanted: *current, held: map[string]string{}}
 	_, failure := p.look(ctx, false)
 	if p.current.file == nil {
 		return nil, cmp.Or(errors.Join(err, failure), errNoRelease)
 	}
 	return p, failure
-}
-
-// leadership is one term, from the inside.
-type leadership struct {
-	*Node
-	term
-	publisher  *publisher
-	dispatcher *dispatcher
-	file       atomic.Pointer[config.File]
-	counts     *metrics.Metrics // nil unless the node listens
-	told       *string          // the problem that the database has
-}
-
-func (l *leadership) start(ctx context.Context, fresh bool) (err error) {
-	listeners := []func(journal.Record){func(r journal.Record) { events.Record(l.log, r) }}
-	if l.web != nil {
-		l.counts = metrics.New(l.file.Load)
-		listeners = append([]func(journal.Record){l.counts.Observe}, listeners...)
-	}
-	l.scheduler, err = scheduler.New(scheduler.Options{
-		Journal: l.publisher.writer, Remote: l.dispatcher, Takeover: !fresh, Now: l.session.now, Logger: l.log, Listeners: listeners,
-	})
-	if err != nil {
-		return err
-	}
-	_, err = l.dispatcher.measure(ctx, l.scheduler)
-	if err := errors.Join(err, l.apply()); err != nil {
-		return err
-	}
-	l.api = api.Handler(api.Local{File: l.file.Load, Scheduler: l.scheduler})
-	if l.counts != nil {
-		l.metrics = l.counts.Handler(l.scheduler, l.problem)
-	}
-	l.log.Info("leading the cluster, with "+spell.Count(len(l.file.Load().Jobs), "job"), "event", "leader", "leading", true)
-	l.scheduler.Start()
-	return nil
-}
-
-// apply puts the publisher's release in force.
-func (l *leadership) apply() error {
-	r := l.publisher.current
-	l.library.add(r)
-	jobs := make([]scheduler.Job, len(r.file.Jobs))
-	needed := map[string]string{}
-	for i, job := range r.file.Jobs {
-		jobs[i] = job.Plan(remoteRun{l.dispatcher, r.id})
-		if jobs[i].Queue = queueOf(job); job.Enabled {
-			needed[queueOf(job)] = cmp.Or(needed[queueOf(job)], job.Name)
-		}
-	}
-	l.dispatcher.needed.Store(&needed)
-	l.file.Store(r.file)
-	// The queues limit the runs, and each node its own memory.
-	return l.scheduler.Sync(jobs, scheduler.Limits{Workers: math.MaxInt32})
-}
-
-func queueOf(job *config.Job) string { return cmp.Or(job.Queue, DefaultQueue) }
-
-// follow publishes the changes to this node's files.
-func (l *leadership) follow(ctx context.Context, watcher *watch.Watcher) {
-	for {
-		l.tellProblem(ctx)
-		force := false
-		select {
-		case <-ctx.Done():
-			return
-		case <-watcher.Changed():
-		case <-l.reloads:
-			force = true
-		}
-		old, refusal := l.file.Load(), l.publisher.refusal
-		changed, err := l.publisher.look(ctx, force)
-		if changed {
-			err = l.apply()
-		}
-		switch file := l.file.Load(); {
-		case ctx.Err() != nil:
-		case err != nil:
-			l.log.Error("cannot publish the files yet", "event", "reload", "ok", false, "error", err)
-		case l.publisher.refusal != nil:
-			if l.publisher.refusal != refusal { //nolint:errorlint // the very same error is no news
-				l.counts.Reloaded(false)
-			}
-		case file != old || force || refusal != nil:
-			l.counts.Reloaded(true)
-			events.Difference(l.log, old, file)
-		}
-	}
-}
-
-// tellProblem lets every node's console show why the leader's files are not in force.
-func (l *leadership) tellProblem(ctx context.Context) {
-	if problem := l.publisher.problem(); l.told == nil || *l.told != problem {
-		if l.dispatcher.exec(ctx, `UPDATE problem SET text = $1`, problem) == nil {
-			l.told = &problem
-		}
-	}
 }

@@ -108,6 +108,7 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	n.services.Go(func() { n.signals.listen(n.alive, n.db) })
 	n.services.Go(func() { n.reporter.run(n.alive) })
 	n.services.Go(func() { n.reporter.heed(n.alive) })
+	n.serve()
 	if o.Leads {
 		// First, so that a file which was edited while the node was down applies before any run.
 		n.leading.Go(func() { n.campaign(taking) })
@@ -119,7 +120,6 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	if n.hired.await(ctx); ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	n.serve()
 	jobs := len(n.release.Load().file.Jobs)
 	n.log.Info(fmt.Sprintf("ready: node %s takes the queue %s; the cluster has %s", o.Name, strings.Join(o.Queues, " and "), spell.Count(jobs, "job")),
 		"event", "ready", "jobs", jobs, "node", o.Name)
@@ -129,10 +129,10 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 // checkFiles refuses at once a file that could never be published, and returns the name
 // of this machine's zone. Folders are not checked: they may be on other nodes.
 func checkFiles(p project.Project) (zone string, err error) {
-	if _, err := config.Load(p.Config); err != nil {
+	local := config.NewJob("").Zone
+	if _, err := config.LoadIn(p.Config, local); err != nil {
 		return "", err
 	}
-	local := config.NewJob("").Zone
 	if local.String() != "Local" {
 		return local.String(), nil
 	}

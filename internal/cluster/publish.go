@@ -16,6 +16,7 @@ import (
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/events"
+	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
@@ -36,8 +37,10 @@ type publisher struct {
 	current *release          // in force; with id 0 if there has never been one
 	wanted  release           // the file that should be; it has no plugins
 	refusal error             // of the file on disk
-	settled bool              // the files that were there at the takeover have been weighed
-	held    map[string]string // those of them that may be older than the cluster's, with their hashes
+	settled bool              // it has had a first look
+	weighed map[string]bool   // the files in use that it has compared with the cluster's
+	held    map[string]string // those of them that may be older, with their hashes
+	counts  *metrics.Metrics  // may be nil
 }
 
 func hashOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
@@ -45,10 +48,8 @@ func hashOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) 
 // look publishes what has changed on disk, and reports whether anything had. With
 // force it also publishes what was held back.
 func (p *publisher) look(ctx context.Context, force bool) (bool, error) {
-	if force {
-		clear(p.held)
-	}
 	if err := p.readFile(ctx, force); err != nil {
+		p.stamp, p.read = watch.Stamp{}, "" // so that the next look tries again
 		return false, err
 	}
 	if p.wanted.file == nil {
@@ -58,17 +59,29 @@ func (p *publisher) look(ctx context.Context, force bool) (bool, error) {
 	changes := p.sandbox.Load(ctx, next.file)
 	needed, named := project.PluginNames(next.file)
 	next.plugins = map[string]pluginRef{}
+	for _, name := range named { // a job that is enabled again finds its plugin as it was
+		if ref := p.current.plugins[name]; ref.Hash != "" {
+			next.plugins[name] = ref
+		}
+	}
 	for _, name := range needed {
-		ref, err := p.choosePlugin(ctx, name, uploads)
+		ref, err := p.choosePlugin(ctx, name, uploads, force)
 		if err != nil {
 			return false, err
 		}
 		next.plugins[name] = ref
 	}
 	p.sandbox.Shelf.Keep(needed)
+	for name := range p.weighed {
+		if _, inUse := slices.BinarySearch(needed, name); !inUse && name != configName {
+			delete(p.weighed, name)
+			delete(p.held, name)
+		}
+	}
 	for _, change := range changes {
 		change.KeptOld = change.Err != nil && next.plugins[change.Name].Hash != ""
 		if change.Err != nil || p.settled {
+			p.counts.Reloaded(change.Err == nil)
 			events.Plugin(p.log, p.options.Project, change)
 		}
 	}
@@ -114,7 +127,7 @@ func (p *publisher) readFile(ctx context.Context, force bool) error {
 	if p.current.id != 0 {
 		published = hashOf(p.current.source)
 	}
-	newer, err := p.supersedes(ctx, configName, hash, published)
+	newer, err := p.supersedes(ctx, configName, hash, published, force)
 	if newer {
 		p.wanted = next
 	}
@@ -122,7 +135,7 @@ func (p *publisher) readFile(ctx context.Context, force bool) error {
 }
 
 // choosePlugin returns the version that should be in force, and adds a new one to uploads.
-func (p *publisher) choosePlugin(ctx context.Context, name string, uploads map[string][]byte) (pluginRef, error) {
+func (p *publisher) choosePlugin(ctx context.Context, name string, uploads map[string][]byte, force bool) (pluginRef, error) {
 	old := p.current.plugins[name]
 	plugin, err := p.sandbox.Shelf.Acquire(name)
 	if err != nil {
@@ -132,7 +145,10 @@ func (p *publisher) choosePlugin(ctx context.Context, name string, uploads map[s
 		return old, nil
 	}
 	defer plugin.Release()
-	if newer, err := p.supersedes(ctx, name, plugin.Hash(), old.Hash); err != nil || !newer || plugin.Hash() == old.Hash {
+	if newer, err := p.supersedes(ctx, name, plugin.Hash(), old.Hash, force); err != nil || !newer || plugin.Hash() == old.Hash {
+		if old.Hash == "" {
+			old.Fault = name + ": the leader's copy is older than one that the cluster has run, and is held back"
+		}
 		return old, err
 	}
 	wasm, err := shelf.Read(p.pathOf(name))
@@ -146,27 +162,30 @@ func (p *publisher) choosePlugin(ctx context.Context, name string, uploads map[s
 	return pluginRef{Hash: plugin.Hash()}, nil
 }
 
-// supersedes says whether a file of this node should replace the cluster's. One that
-// changes while this node leads does. One that differs at the takeover does only if it
-// is known not to be older: the cluster's came from this very file, or this content is
-// new to the cluster and was written since.
-func (p *publisher) supersedes(ctx context.Context, name, hash, published string) (newer bool, err error) {
-	if hash == published || published == "" || p.settled && p.held[name] != hash {
+// supersedes says whether a file of this node should replace the cluster's, which has the
+// hash published, or is in no release just now. One that changes before this leader's eyes
+// does. At first sight it does only if it is known not to be older: the cluster's last came
+// from this very file, or this content is new to the cluster and was written since.
+func (p *publisher) supersedes(ctx context.Context, name, hash, published string, force bool) (newer bool, err error) {
+	if force || hash == published || p.weighed[name] && p.held[name] != hash {
+		p.weighed[name] = true
 		delete(p.held, name)
 		return true, nil
 	}
-	if p.settled {
+	if p.weighed[name] {
 		return false, nil
 	}
 	var written time.Time
 	if info, err := os.Stat(p.pathOf(name)); err == nil {
 		written = info.ModTime().Add(time.Until(p.session.now())) // by the database's clock
 	}
-	err = p.db.Pool.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM versions WHERE file = $1 AND hash = $2 AND
-			(origin = $4 OR published < $5 AND NOT EXISTS (SELECT FROM versions WHERE file = $1 AND hash = $3)))`,
-		name, published, hash, p.origin(), written).Scan(&newer)
-	if err == nil && !newer {
+	ctx, cancel := context.WithTimeout(ctx, askWithin)
+	defer cancel()
+	err = p.db.Pool.QueryRow(ctx, `SELECT coalesce((
+			SELECT hash = $3 OR origin = $4 OR published < $5 AND NOT EXISTS (SELECT FROM versions WHERE file = $1 AND hash = $3)
+			FROM versions WHERE file = $1 ORDER BY hash = $2 DESC, published DESC LIMIT 1
+		), $2 = '')`, name, published, hash, p.origin(), written).Scan(&newer)
+	if p.weighed[name] = err == nil; err == nil && !newer {
 		p.held[name] = hash
 		p.log.Warn(heldBack(p.options.Name, []string{p.pathOf(name)}), "event", "reload", "ok", false)
 	}

@@ -60,7 +60,7 @@ func fetchRelease(ctx context.Context, db *postgres.DB, id int64, path string) (
 	}
 	if err := r.parse(path); err != nil {
 		r.file = nil
-		return r, unusable{fmt.Errorf("%w; is its wasched older than the leader's?\n%w", errUnreadable, err)}
+		return r, unusable{fmt.Errorf("%w; is its wasched older than the leader's?\n%s", errUnreadable, config.Discreet(err))}
 	}
 	return r, nil
 }

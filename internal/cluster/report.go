@@ -130,8 +130,10 @@ func (r *reporter) run(ctx context.Context) {
 		if len(report.starts)+len(report.ends)+len(report.logRuns) == 0 {
 			continue
 		}
-		for r.write(ctx, report) != nil && sleep(ctx, retryEvery) { // the session reports a database that is away
-			continue
+		// A hung connection is soon given up, and a large report still gets its time. The
+		// session tells of a database that is away.
+		for limit := askWithin; r.write(ctx, report, limit) != nil && sleep(ctx, retryEvery); {
+			limit = min(2*limit, writeLimit)
 		}
 	}
 }
@@ -150,9 +152,9 @@ func (r *reporter) cut() (report report) {
 	return report
 }
 
-func (r *reporter) write(ctx context.Context, report report) error {
+func (r *reporter) write(ctx context.Context, report report, limit time.Duration) error {
 	s := r.node.session
-	ctx, cancel := context.WithTimeout(ctx, writeLimit)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	defer context.AfterFunc(s.contact(), cancel)() // a connection that hangs ends with the lease
 	var (

@@ -117,7 +117,8 @@ func (d *dispatcher) declareLost(ctx context.Context, runs []int64) error {
 		SELECT pg_notify('wasched', $4) FROM lost`, runs, lost.encode(), deadAfter, newOutcomes)
 }
 
-// requeue hands out again the tickets that River gave to a node which did not start them.
+// requeue hands out again the tickets that River gave to a node which did not start them:
+// it has died, never got River's answer, or is busy compiling or short of memory.
 func (d *dispatcher) requeue(ctx context.Context, runs []int64) error {
 	return d.use(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 		return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
@@ -126,7 +127,7 @@ func (d *dispatcher) requeue(ctx context.Context, runs []int64) error {
 				WHERE run = ANY($1) AND node IS NULL AND outcome IS NULL AND enqueued < clock_timestamp() - interval '2 s'
 				AND run NOT IN (
 					SELECT (args->>'run')::bigint FROM river_job
-					WHERE state = 'available' OR state = 'running' AND attempted_at > clock_timestamp() - interval '30 s'
+					WHERE state = 'available' OR state = 'running' AND attempted_at > clock_timestamp() - interval '5 s'
 					AND split_part(attempted_by[cardinality(attempted_by)], '-', 1) IN (SELECT session::text FROM working_nodes))
 				RETURNING ticket`, runs)
 			if err != nil {

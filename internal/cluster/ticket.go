@@ -91,7 +91,7 @@ func decodeOutcome(data []byte, node string) scheduler.Result {
 func newRiver(db *postgres.DB, c river.Config) (*river.Client[pgx.Tx], error) {
 	c.Schema, c.MaxAttempts, c.JobTimeout = postgres.Schema, 1, -1
 	c.FetchPollInterval = retryEvery
-	c.CompletedJobRetentionPeriod, c.CancelledJobRetentionPeriod, c.DiscardedJobRetentionPeriod = time.Second, time.Second, time.Second //nolint:misspell // River's name
+	c.CompletedJobRetentionPeriod, c.CancelledJobRetentionPeriod, c.DiscardedJobRetentionPeriod = time.Second, time.Second, time.Second
 	// River stamps a job by this machine's clock and fetches by the database's.
 	c.Hooks = []rivertype.Hook{river.HookInsertBeginFunc(func(_ context.Context, job *rivertype.JobInsertParams) error {
 		job.ScheduledAt = new(time.Unix(0, 0))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"time"
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/console"
@@ -33,7 +34,7 @@ func (n *Node) serve() {
 	own := metrics.ProcessHandler()
 	n.web.Serve(web.Site{
 		Source: console.Source{
-			Service: n.service, File: func() *config.File { return n.release.Load().file }, Problem: n.problem, Health: n.health,
+			Service: n.service, File: n.file, Problem: n.problem, Health: n.health,
 		},
 		// Only the leader tells of jobs, so a sum over all nodes counts each run once.
 		Metrics: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -55,6 +56,14 @@ func (n *Node) SignInLink() string {
 	return n.web.SignInLink()
 }
 
+// file is empty until the node has a release.
+func (n *Node) file() *config.File {
+	if r := n.release.Load(); r != nil {
+		return r.file
+	}
+	return &config.File{Path: n.options.Project.Config, Zone: time.UTC}
+}
+
 func (n *Node) problem() error {
 	if text := n.session.standing.Load().problem; text != "" {
 		return errors.New(text)
@@ -68,6 +77,8 @@ func (n *Node) health() error {
 		return errors.New("this node cannot reach the database")
 	case n.baffled.Load():
 		return errors.New("this node cannot read the cluster's schedules")
+	case n.release.Load() == nil:
+		return errors.New("this node is waiting for the cluster's schedules")
 	case t != nil:
 		return t.scheduler.Health()
 	case n.session.standing.Load().leader == 0:
