@@ -47,7 +47,7 @@ func (n *Node) hire(ctx context.Context, r *release) (stop func(), err error) {
 	}
 	client, err := newRiver(n.db, settings)
 	if err == nil {
-		err = client.Start(impatient(n.alive))
+		err = client.Start(n.alive)
 	}
 	return func() { _ = client.Stop(n.alive) }, err // it fails only if the node is closed first
 }
