@@ -38,13 +38,14 @@ func (s *Scheduler) loop() {
 	}()
 	timer := time.NewTimer(longestSleep)
 	defer timer.Stop()
+	var plan plan
 	for {
 		s.beat()
 		s.mu.Lock()
-		p := s.planner
+		p, waiting := s.planner, s.commits
+		p.recycle(plan)
 		p.advance(s.PlanningTime())
-		plan, waiting := p.plan(), s.commits
-		s.commits = nil
+		plan, s.commits = p.plan(), nil
 		for _, c := range p.running {
 			plan.batch.Logs = c.run.drain(plan.batch.Logs)
 		}

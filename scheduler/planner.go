@@ -44,6 +44,7 @@ type planner struct {
 	added        uint64
 
 	out       plan
+	spare     plan // empty lists, for the one after
 	changed   []*entry
 	unpacked  []*entry
 	forgotten map[string]int64 // since the last plan, each with the last run id by then
@@ -246,7 +247,7 @@ func (p *planner) plan() plan {
 	if len(p.forgotten) > 0 {
 		p.omitForgotten()
 	}
-	p.out.batch.Jobs = make([]journal.JobState, 0, len(p.changed))
+	p.out.batch.Jobs = slices.Grow(p.out.batch.Jobs, len(p.changed))
 	for _, e := range p.changed {
 		if e.changed {
 			e.changed = false
@@ -263,14 +264,27 @@ func (p *planner) plan() plan {
 	}
 	out := p.out
 	out.batch.LastRun = p.lastRun
-	p.out, p.changed, p.unpacked = plan{}, like(p.changed), nil
-	p.out.batch.Records, p.out.final, p.out.starts = like(out.batch.Records), like(out.final), like(out.starts)
+	p.out, p.spare, p.changed, p.unpacked = p.spare, plan{}, emptied(p.changed), emptied(p.unpacked)
 	return out
 }
 
-// like returns an empty list with room for as much again, within reason: in a
-// burst, one plan is much like the next.
-func like[T any](list []T) []T { return make([]T, 0, min(len(list), 2*DefaultWorkers)) }
+// recycle takes back the lists of a plan that was carried out. They would be most of
+// the garbage that a run leaves.
+func (p *planner) recycle(done plan) {
+	p.spare = plan{
+		batch:  journal.Batch{Jobs: emptied(done.batch.Jobs), Records: emptied(done.batch.Records)},
+		starts: emptied(done.starts), final: emptied(done.final),
+	}
+}
+
+// emptied keeps a list's room, unless that is a lot.
+func emptied[T any](list []T) []T {
+	if cap(list) > 2048 {
+		return nil
+	}
+	clear(list)
+	return list[:0]
+}
 
 // begin ends the start-up: from here on, a job that is not set has been removed.
 func (p *planner) begin() {

@@ -15,7 +15,8 @@ type Journal interface {
 	// Load returns what a scheduler needs to carry on.
 	Load(ctx context.Context) (Snapshot, error)
 	// Commit applies all of a batch or none of it. A batch that failed is given
-	// again unchanged, so applying it twice must equal applying it once.
+	// again unchanged, so applying it twice must equal applying it once. It must
+	// not keep the slices Jobs and Records, which the caller uses again.
 	Commit(ctx context.Context, b Batch) error
 	// History returns the records that match, the highest run id first.
 	History(ctx context.Context, q Query) ([]Record, error)
