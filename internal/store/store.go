@@ -32,7 +32,8 @@ type Store struct {
 	// Only Close holds both. It sets writer and reader to nil.
 	writing sync.Mutex
 	writer  *writer
-	lull    *time.Timer // calls tidy; guarded by writing
+	lull    *time.Timer // calls tidy; guarded by writing, as is wrote
+	wrote   time.Time
 	reading sync.Mutex
 	reader  *reader
 }
@@ -94,7 +95,7 @@ func (s *Store) Commit(ctx context.Context, b journal.Batch) error {
 		return s.explain(fs.ErrClosed)
 	}
 	err := s.writer.commit(&b)
-	if s.lull != nil {
+	if s.wrote = time.Now(); s.lull != nil {
 		s.lull.Reset(lullAfter)
 	} else if s.writer.untidy() {
 		s.lull = time.AfterFunc(lullAfter, s.tidy)
@@ -109,6 +110,9 @@ const lullAfter = 100 * time.Millisecond
 func (s *Store) tidy() {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if time.Since(s.wrote) < lullAfter {
+		return // the timer fired during a slow commit, which has set it again
+	}
 	if s.lull = nil; s.writer != nil && s.writer.untidy() {
 		_ = s.writer.tidy() // nothing is lost, and a lasting fault fails the next commit
 	}

@@ -200,6 +200,10 @@ func TestFoldsComeInALullAndDuringALargeReload(t *testing.T) {
 		if tailSize(s) == 0 {
 			t.Error("the tail was folded while commits kept coming")
 		}
+		s.tidy() // as when its timer fires during a commit
+		if s.writer.tail.size == 0 {
+			t.Error("a slow commit was taken for a lull")
+		}
 		time.Sleep(lullAfter)
 		if size := tailSize(s); size > 0 {
 			t.Errorf("the tail has %d bytes after a lull", size)
