@@ -120,6 +120,9 @@ func (p *planner) entry(name string) *entry {
 
 // set adds or replaces a job. One whose rule is unchanged keeps its cursor.
 func (p *planner) set(job *Job) {
+	if s := p.jobs[job.Name]; s != nil && s.repack(job) {
+		return
+	}
 	e := p.entry(job.Name)
 	key, returning := job.ruleKey(), !e.present()
 	if !returning && key == e.state.Rule && job.Policy == e.job.Policy && slices.Equal(job.After, e.job.After) {

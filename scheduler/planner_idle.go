@@ -71,6 +71,20 @@ func (p *planner) pack(e *entry) {
 	e.whole = nil
 }
 
+// repack replaces a packed job with one that is planned alike, and reports whether it did.
+// That is nearly all that the reload of a large file does.
+func (s *stub) repack(job *Job) bool {
+	if s.whole != nil || len(job.After) > 0 {
+		return false
+	}
+	old := s.settings.Value()
+	if old.policy != job.Policy || old.key != job.ruleKey() {
+		return false
+	}
+	s.settings, s.executor = unique.Make(settings{job.Rule, old.key, job.Timeout, job.Memory, job.Policy}), job.Executor
+	return true
+}
+
 // unpack returns the job's entry, which is good until the next plan.
 func (p *planner) unpack(s *stub) *entry {
 	if s.whole == nil {
