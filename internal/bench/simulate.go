@@ -6,9 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	goruntime "runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/wasched/wasched/spell"
@@ -39,17 +37,28 @@ func simulate(ctx context.Context, l *lab) ([]row, error) {
 
 	measure := func(length, runs string) (took time.Duration, peak int64, err error) {
 		cmd := exec.CommandContext(ctx, program, "simulate", "--config", config, "--from", "2027-01-01", "--for", length)
-		cmd.Stderr = os.Stderr
+		var output strings.Builder
+		cmd.Stdout, cmd.Stderr = &output, os.Stderr
 		start := time.Now()
-		output, err := cmd.Output()
-		if took = time.Since(start); err != nil {
+		if err := cmd.Start(); err != nil {
+			return 0, 0, err
+		}
+		// Sampled, because Linux counts this program's own memory into a child's rusage.
+		sampled := make(chan int64)
+		go func() {
+			var most int64
+			for u, err := usageOf(cmd.Process.Pid); err == nil; u, err = usageOf(cmd.Process.Pid) {
+				most = max(most, u.resident)
+				time.Sleep(10 * time.Millisecond)
+			}
+			sampled <- most
+		}()
+		err = cmd.Wait()
+		if took, peak = time.Since(start), <-sampled; err != nil {
 			return 0, 0, fmt.Errorf("%s: %w", cmd, err)
 		}
-		if !strings.Contains(string(output), " "+runs+" ok") {
+		if !strings.Contains(output.String(), " "+runs+" ok") {
 			return 0, 0, fmt.Errorf("%s does not report %s runs", cmd, runs)
-		}
-		if peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; goruntime.GOOS != "darwin" {
-			peak <<= 10
 		}
 		return took, peak, nil
 	}
@@ -66,7 +75,7 @@ func simulate(ctx context.Context, l *lab) ([]row, error) {
 		work: "simulate a year of 1,000 hourly jobs", ours: spell.Roughly(took),
 		target: "under " + spell.Roughly(target), met: took < target,
 	}, {
-		work: "its peak memory", ours: spell.FormatSize(year), peer: spell.FormatSize(month) + ", for a month",
+		work: "its peak memory", ours: megabytes(year), peer: megabytes(month) + ", for a month",
 		ratio: fmt.Sprintf("%.2fx the memory", ratio), target: fmt.Sprintf("at most %gx", growth), met: ratio <= growth,
 	}}, nil
 }
