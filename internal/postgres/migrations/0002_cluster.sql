@@ -69,3 +69,7 @@ CREATE UNLOGGED TABLE requests (
     status int,
     answer bytea
 );
+
+-- River keeps these for its users' own searches. We make none, and they would be a fifth of
+-- the database's work.
+DROP INDEX river_job_args_index, river_job_metadata_index, river_job_kind;
