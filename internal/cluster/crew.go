@@ -60,6 +60,7 @@ func (c *crew) Work(_ context.Context, job *river.Job[ticket]) error {
 		return nil // this node has the run already
 	}
 	defer n.reporter.release(run)
+	defer n.sweeper.Busy()
 	launch, fault := c.prepare(job.Args)
 	if r := n.release.Load(); errors.Is(fault, errUnreadable) && job.Args.Release > r.id {
 		return river.JobSnooze(retryEvery) // takeRuns is about to find the same

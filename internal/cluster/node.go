@@ -15,6 +15,7 @@ import (
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/sweep"
 	"github.com/wasched/wasched/internal/web"
 	"github.com/wasched/wasched/spell"
 )
@@ -41,6 +42,7 @@ type Node struct {
 	session  *session
 	signals  signals
 	sandbox  *project.Sandbox
+	sweeper  *sweep.Sweeper
 	library  *library
 	reporter *reporter
 	service  *api.Client
@@ -77,7 +79,7 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	if n.db, err = postgres.Open(ctx, o.Database); err != nil {
 		return nil, err
 	}
-	n.sandbox = o.Project.Sandbox()
+	n.sandbox, n.sweeper = o.Project.Sandbox(), sweep.Start()
 	n.alive, n.die = context.WithCancel(context.Background())
 	n.patience, n.giveUp = context.WithCancelCause(n.alive)
 	taking, drain := context.WithCancel(n.alive)
@@ -192,5 +194,6 @@ func (n *Node) close() {
 	n.die()
 	n.services.Wait()
 	n.sandbox.Close()
+	n.sweeper.Close()
 	go n.db.Close() // likewise: it waits for connections that may hang
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/logging"
+	"github.com/wasched/wasched/internal/sweep"
 	"github.com/wasched/wasched/scheduler"
 )
 
@@ -103,6 +104,7 @@ func (n *Node) refresh(ctx context.Context) (*release, error) {
 	n.options.Log.Align(width)
 	n.release.Store(r)
 	n.library.keep(r)
+	sweep.ShrinkSoon(len(r.file.Jobs))
 	if old != nil && n.term.Load() == nil {
 		events.Difference(n.log, old.file, r.file)
 	}

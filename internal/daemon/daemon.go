@@ -17,6 +17,7 @@ import (
 	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/notify"
 	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/sweep"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/internal/web"
 	"github.com/wasched/wasched/scheduler"
@@ -48,7 +49,7 @@ type Daemon struct {
 	folder       string           // of the control socket and the token
 	web          *web.Server      // nil without an address
 	metrics      *metrics.Metrics // likewise
-	sweeper      *sweeper
+	sweeper      *sweep.Sweeper
 
 	file    atomic.Pointer[config.File] // the last good one
 	refusal atomic.Pointer[error]       // of the one on disk, if that is another
@@ -64,7 +65,7 @@ type Daemon struct {
 // or ctx ends; from then on only Stop ends the daemon.
 func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	d := &Daemon{options: o, log: o.Log.Logger(), sandbox: o.Project.Sandbox(), reloads: make(chan struct{}, 1)}
-	d.sandbox.Restraint, d.sweeper = o.Restraint, newSweeper()
+	d.sandbox.Restraint, d.sweeper = o.Restraint, sweep.Start()
 	watcher := watch.Start(o.Project.Config, o.Project.Plugins)
 	defer func() {
 		if err != nil {
@@ -97,7 +98,7 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 		listeners = []func(journal.Record){d.metrics.Observe, logRecord} // what is logged has been counted
 	}
 	d.scheduler, err = scheduler.New(scheduler.Options{
-		Journal: d.journal, MovableClock: o.Rehearse, Logger: d.log, Listeners: append(listeners, d.sweeper.observe),
+		Journal: d.journal, MovableClock: o.Rehearse, Logger: d.log, Listeners: append(listeners, func(journal.Record) { d.sweeper.Busy() }),
 	})
 	if err != nil {
 		return nil, err
@@ -189,5 +190,5 @@ func (d *Daemon) close() {
 		}
 	}
 	d.sandbox.Close()
-	d.sweeper.close()
+	d.sweeper.Close()
 }

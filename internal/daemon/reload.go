@@ -10,6 +10,7 @@ import (
 	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/sweep"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/scheduler"
 )
@@ -86,7 +87,7 @@ func (d *Daemon) apply(file *config.File) error {
 	}
 	d.source.retired, d.source.applied = d.source.needed, time.Now()
 	d.source.needed, d.source.named = project.PluginNames(file)
-	shrinkSoon(len(jobs))
+	sweep.ShrinkSoon(len(jobs))
 	return nil
 }
 

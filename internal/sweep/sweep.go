@@ -1,12 +1,11 @@
-package daemon
+// Package sweep keeps garbage collection out of the way of runs.
+package sweep
 
 import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
-
-	"github.com/wasched/wasched/scheduler/journal"
 )
 
 const (
@@ -22,20 +21,22 @@ const (
 	shrinkDelay = time.Second
 )
 
-// sweeper keeps garbage collection out of the way of runs.
-type sweeper struct {
+// Sweeper makes collections rarer, and moves them into the lulls between runs.
+type Sweeper struct {
 	ballast []byte // never touched, so it counts for the collector but takes no memory
 	lull    *time.Timer
 }
 
-func newSweeper() *sweeper {
-	return &sweeper{make([]byte, headroom), time.AfterFunc(lullAfter, collectEarly)}
+// Start returns a Sweeper, which works until it is closed.
+func Start() *Sweeper {
+	return &Sweeper{make([]byte, headroom), time.AfterFunc(lullAfter, collectEarly)}
 }
 
-// observe is a listener: each record puts the lull off.
-func (s *sweeper) observe(journal.Record) { s.lull.Reset(lullAfter) }
+// Busy puts the lull off. Call it for each run.
+func (s *Sweeper) Busy() { s.lull.Reset(lullAfter) }
 
-func (s *sweeper) close() { s.lull.Stop() }
+// Close stops the timer.
+func (s *Sweeper) Close() { s.lull.Stop() }
 
 // collectEarly collects if the heap is halfway to the next collection, which would
 // otherwise take a core from some burst of runs.
@@ -47,9 +48,9 @@ func collectEarly() {
 	}
 }
 
-// shrinkSoon gives back what reading a large file took. Left alone, an idle process
+// ShrinkSoon gives back what reading a large file took. Left alone, an idle process
 // would keep it for minutes.
-func shrinkSoon(jobs int) {
+func ShrinkSoon(jobs int) {
 	if jobs >= largeFile {
 		time.AfterFunc(shrinkDelay, debug.FreeOSMemory)
 	}
