@@ -18,14 +18,14 @@ const (
 // Notices returns the oldest undelivered notice of each job that has one. A notice
 // is the record with which a job began to fail, missed a slot, or was ok again.
 func (s *Scheduler) Notices() []journal.Record {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	var list []journal.Record
+	s.mu.Lock()
 	for e := range s.planner.noticed {
 		if e.present() {
 			list = append(list, e.state.Notices[0])
 		}
 	}
+	s.mu.Unlock()
 	slices.SortFunc(list, func(a, b journal.Record) int { return cmp.Compare(a.Run, b.Run) })
 	return list
 }
