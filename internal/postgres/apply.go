@@ -14,27 +14,9 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// The values of runs.kind. Records are kept by kind, so that successes never push failures out.
-const (
-	kindOK int16 = iota
-	kindOther
-	kindRunning
-	kinds
-)
-
-func kindOf(s journal.Status) int16 {
-	switch s {
-	case journal.OK:
-		return kindOK
-	case journal.Running:
-		return kindRunning
-	}
-	return kindOther
-}
-
 // jobRow is a row of jobs in the making.
 type jobRow struct {
-	records [kinds]int64 // those of kindRunning are not stored
+	records [journal.Kinds]int64 // those of journal.KindRunning are not stored
 	keep    int64
 	state   []byte // nil until it is known
 }
@@ -92,14 +74,14 @@ func queueForget(p *pgx.Batch, names []string) {
 func (jobs jobRows) queueCount(p *pgx.Batch, names []string, runs []int64) {
 	var (
 		name      string
-		kind      int16
+		kind      journal.Kind
 		ok, other int64
 		state     []byte
 	)
 	if len(names) > 0 {
 		p.Queue(`SELECT job, ok_records, other_records, state FROM jobs WHERE job = ANY($1)`, names).Query(each(func() error {
 			job := jobs[name]
-			job.records[kindOK], job.records[kindOther] = ok, other
+			job.records[journal.KindOK], job.records[journal.KindOther] = ok, other
 			if job.state == nil {
 				job.state = state
 			}
@@ -123,11 +105,11 @@ func (jobs jobRows) queueRecords(p *pgx.Batch, runs []int64, records map[int64]*
 	if n == 0 {
 		return
 	}
-	due, kind, blob := make([]time.Time, n), make([]int16, n), make([][]byte, n)
+	due, kind, blob := make([]time.Time, n), make([]journal.Kind, n), make([][]byte, n)
 	job, status, node := make([]string, n), make([]string, n), make([]string, n)
 	for i, run := range runs {
 		r := records[run]
-		due[i], kind[i], blob[i] = r.Due, kindOf(r.Status), store.EncodeRecord(r)
+		due[i], kind[i], blob[i] = r.Due, r.Status.Kind(), store.EncodeRecord(r)
 		job[i], status[i], node[i] = r.Job, string(r.Status), r.Node
 		jobs[r.Job].records[kind[i]]++
 	}
@@ -195,11 +177,11 @@ func queueChanges(p *pgx.Batch, changes []journal.Change) {
 // queueTrim drops the oldest of the records that are too many, and their logs.
 func (jobs jobRows) queueTrim(p *pgx.Batch, names []string) {
 	var job []string
-	var kind []int16
+	var kind []journal.Kind
 	var excess []int64
 	for _, name := range names {
 		row := jobs[name]
-		for k := range kindRunning {
+		for k := range journal.KindRunning {
 			if row.records[k] > row.keep {
 				job, kind, excess = append(job, name), append(kind, k), append(excess, row.records[k]-row.keep)
 				row.records[k] = row.keep
@@ -225,7 +207,7 @@ func (jobs jobRows) queueStates(p *pgx.Batch, names []string) {
 	ok, other, state := make([]int64, n), make([]int64, n), make([][]byte, n)
 	for i, name := range names {
 		row := jobs[name]
-		ok[i], other[i], state[i] = row.records[kindOK], row.records[kindOther], row.state
+		ok[i], other[i], state[i] = row.records[journal.KindOK], row.records[journal.KindOther], row.state
 		if row.state == nil {
 			state[i] = store.EncodeState(&journal.JobState{})
 		}

@@ -86,9 +86,9 @@ func queueHistory(p *pgx.Batch, q journal.Query, records *[]journal.Record) {
 	var query *pgx.QueuedQuery
 	switch status := string(q.Status); {
 	case q.Job != "" && status != "":
-		query = p.Queue(selectByJob, q.After, last, limit, status, q.Job, []int16{kindOf(q.Status)})
+		query = p.Queue(selectByJob, q.After, last, limit, status, q.Job, []journal.Kind{q.Status.Kind()})
 	case q.Job != "":
-		query = p.Queue(selectByJob, q.After, last, limit, status, q.Job, []int16{kindOK, kindOther, kindRunning})
+		query = p.Queue(selectByJob, q.After, last, limit, status, q.Job, []journal.Kind{journal.KindOK, journal.KindOther, journal.KindRunning})
 	case status != "":
 		query = p.Queue(selectByStatus, q.After, last, limit, status)
 	default:

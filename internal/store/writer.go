@@ -32,30 +32,12 @@ type writer struct {
 	edits   encoder
 }
 
-// Records are kept by kind, so that successes never push failures out.
-const (
-	kindOK = iota
-	kindOther
-	kindRunning
-	kinds
-)
-
-func kindOf(s journal.Status) int {
-	switch s {
-	case journal.OK:
-		return kindOK
-	case journal.Running:
-		return kindRunning
-	}
-	return kindOther
-}
-
 // retention is what it takes to trim a job's records without reading them.
 type retention struct {
 	keep int
 	// runs holds ascending ids. It is read when first needed, and until then the
 	// tail has no edit of the job's runs.
-	runs *[kinds][]int64
+	runs *[journal.Kinds][]int64
 }
 
 func (w *writer) commit(b *journal.Batch) error {
@@ -195,7 +177,7 @@ func (w *writer) put(r *journal.Record) error {
 		if i > 0 && r.Run <= ids[i-1] {
 			i, found = slices.BinarySearch(ids, r.Run)
 		}
-		switch belongs := kind == kindOf(r.Status); {
+		switch belongs := journal.Kind(kind) == r.Status.Kind(); {
 		case belongs && !found:
 			runs[kind] = slices.Insert(ids, i, r.Run)
 		case found && !belongs:
@@ -219,8 +201,8 @@ func (w *writer) retain(state *journal.JobState) error {
 	}
 	job.keep = state.Keep
 	if job.runs != nil { // else it has no more records, and no less room, than when last trimmed
-		w.trim(&job.runs[kindOK], job.keep)
-		w.trim(&job.runs[kindOther], job.keep)
+		w.trim(&job.runs[journal.KindOK], job.keep)
+		w.trim(&job.runs[journal.KindOther], job.keep)
 	}
 	return nil
 }
@@ -241,12 +223,12 @@ func (w *writer) job(name string) *retention {
 	return job
 }
 
-func (w *writer) runsOf(name string) (*[kinds][]int64, error) {
+func (w *writer) runsOf(name string) (*[journal.Kinds][]int64, error) {
 	job := w.job(name)
 	if job.runs != nil {
 		return job.runs, nil
 	}
-	job.runs = new([kinds][]int64)
+	job.runs = new([journal.Kinds][]int64)
 	var list []byte
 	var items []item
 	for err := range w.conn.rows(`SELECT runs FROM job_runs WHERE job = ? ORDER BY span`, args{name}, &list) {
@@ -257,7 +239,7 @@ func (w *writer) runsOf(name string) (*[kinds][]int64, error) {
 			return nil, err
 		}
 		for _, it := range items {
-			ids := &job.runs[kindOf(journal.Status(it.value))]
+			ids := &job.runs[journal.Status(it.value).Kind()]
 			*ids = append(*ids, it.run)
 		}
 	}

@@ -21,30 +21,12 @@ type Memory struct {
 
 type memoryJob struct {
 	state *JobState      // nil in a volatile journal
-	ids   [kinds][]int64 // ascending
+	ids   [Kinds][]int64 // ascending
 }
 
 type memoryRun struct {
 	record Record
 	log    []Line
-}
-
-// Records are kept by kind, so that successes never push failures out.
-const (
-	kindOK = iota
-	kindOther
-	kindRunning
-	kinds
-)
-
-func kindOf(s Status) int {
-	switch s {
-	case OK:
-		return kindOK
-	case Running:
-		return kindRunning
-	}
-	return kindOther
 }
 
 // NewMemory returns an empty journal.
@@ -69,7 +51,7 @@ func (m *Memory) Load(context.Context) (Snapshot, error) {
 		state := *cmp.Or(job.state, &JobState{Job: name})
 		state.Waiting, state.Notices = slices.Clone(state.Waiting), slices.Clone(state.Notices)
 		s.Jobs = append(s.Jobs, state)
-		for _, id := range job.ids[kindRunning] {
+		for _, id := range job.ids[KindRunning] {
 			s.Running = append(s.Running, m.runs[id].record)
 		}
 	}
@@ -84,7 +66,7 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 	defer m.mu.Unlock()
 	for _, name := range b.Forget {
 		job := m.job(name)
-		for kind := range job.ids {
+		for kind := range Kinds {
 			m.trim(job, kind, 0)
 		}
 		delete(m.jobs, name)
@@ -109,8 +91,8 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 	}
 	for i := range b.Jobs {
 		if job := m.jobs[b.Jobs[i].Job]; job != nil {
-			m.trim(job, kindOK, b.Jobs[i].Keep)
-			m.trim(job, kindOther, b.Jobs[i].Keep)
+			m.trim(job, KindOK, b.Jobs[i].Keep)
+			m.trim(job, KindOther, b.Jobs[i].Keep)
 		}
 	}
 	return nil
@@ -131,17 +113,17 @@ func (m *Memory) put(record Record) {
 		run = &memoryRun{}
 		m.runs[record.Run] = run
 	} else {
-		ids := &job.ids[kindOf(run.record.Status)]
+		ids := &job.ids[run.record.Status.Kind()]
 		i, _ := slices.BinarySearch(*ids, record.Run)
 		*ids = slices.Delete(*ids, i, i+1)
 	}
 	run.record = record
-	ids := &job.ids[kindOf(record.Status)]
+	ids := &job.ids[record.Status.Kind()]
 	i, _ := slices.BinarySearch(*ids, record.Run)
 	*ids = slices.Insert(*ids, i, record.Run)
 }
 
-func (m *Memory) trim(job *memoryJob, kind, keep int) {
+func (m *Memory) trim(job *memoryJob, kind Kind, keep int) {
 	for len(job.ids[kind]) > keep {
 		delete(m.runs, job.ids[kind][0])
 		job.ids[kind] = job.ids[kind][1:]

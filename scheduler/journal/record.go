@@ -32,6 +32,29 @@ func (s Status) Failure() bool {
 	return s == Failed || s == Timeout || s == OutOfMemory || s == Lost
 }
 
+// Kind groups the statuses for retention, so that successes never push failures out.
+// A journal may store its numbers.
+type Kind int16
+
+// The kinds, and how many there are.
+const (
+	KindOK Kind = iota
+	KindOther
+	KindRunning
+	Kinds
+)
+
+// Kind returns the group in which [JobState.Keep] counts a record of this status.
+func (s Status) Kind() Kind {
+	switch s {
+	case OK:
+		return KindOK
+	case Running:
+		return KindRunning
+	}
+	return KindOther
+}
+
 // Cause says why a run was wanted. A retry keeps the cause of the first attempt.
 type Cause string
 

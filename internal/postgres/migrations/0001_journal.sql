@@ -24,7 +24,7 @@ CREATE TABLE jobs (
 CREATE TABLE runs (
     run    bigint PRIMARY KEY,
     due    timestamptz NOT NULL,
-    kind   smallint NOT NULL, -- 0 ok, 1 ended otherwise, 2 running
+    kind   smallint NOT NULL, -- journal.Kind: 0 ok, 1 ended otherwise, 2 running
     job    text COLLATE "C" NOT NULL,
     status text COLLATE "C" NOT NULL,
     node   text COLLATE "C",
