@@ -158,7 +158,11 @@ func (p *planner) set(job *Job) {
 		p.attend(e, true)
 		p.offer(e, single(p.now, journal.Start))
 	}
-	p.attend(e, returning || p.away())
+	away := returning || p.away()
+	if p.takeover && !p.started { // as with a stall, a short gap is none
+		away = !e.next.IsZero() && p.now.Sub(e.next.Add(e.delay)) > gapLimit
+	}
+	p.attend(e, away)
 }
 
 // retireRule records the slots that cannot be run without the job's old rule:

@@ -198,6 +198,28 @@ func TestATakeoverIsNoStart(t *testing.T) {
 	})
 }
 
+func TestAPromptTakeoverMissesNothing(t *testing.T) {
+	inRelay(t, func(r *relay) {
+		waiter, ticker := r.job("waiter", Policy{Lock: "db", CatchUp: CatchUpNone}), r.job("ticker", Policy{CatchUp: CatchUpNone, Overlap: OverlapAllow})
+		waiter.Rule, ticker.Rule = rule("0 1 * * * *"), rule("every 70s from "+time.Now().Format(time.RFC3339))
+		jobs := []Job{r.job("holder", Policy{Lock: "db"}), waiter, ticker}
+		r.lead(nil, jobs...)
+		holder := r.trigger("holder")
+		gap := func(before, length time.Duration) {
+			sleep(before)
+			r.leave()
+			sleep(length)
+			r.lead(nil, jobs...)
+		}
+		gap(68*time.Second, 2*time.Second)
+		r.want("ticker", "running@70")
+		gap(68*time.Second, 10*time.Second)
+		r.want("ticker", "running@70 missed@140")
+		r.end(holder, Result{})
+		r.want("waiter", "running@60")
+	})
+}
+
 func TestQueuesLimitTheirOwnJobs(t *testing.T) {
 	inRelay(t, func(r *relay) {
 		gpu, sizes := Policy{Queue: "gpu"}, map[string]int{"gpu": 1, "cpu": 1}

@@ -48,8 +48,8 @@ type Options struct {
 	MovableClock bool
 	// Remote hands runs to other processes. Default: they take place in this one.
 	Remote Remote
-	// Takeover says that the scheduler carries on from another, so "@start" does not
-	// apply. Default: it does.
+	// Takeover says that the scheduler carries on from another. So "@start" does not
+	// apply, and CatchUp only to a job whose next slot is over 5 s past.
 	Takeover bool
 }
 
