@@ -52,6 +52,9 @@ func (a *app) checkDatabaseFlag(cmd *cobra.Command) error {
 
 func (a *app) connect(cmd *cobra.Command) (err error) {
 	ctx, when := cmd.Context(), cmd.Annotations[asksDatabase]
+	if !a.clustered() && when == always {
+		return a.checkNotMigrated()
+	}
 	if !a.clustered() || when == "" {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,7 @@ func (a *app) migrateCommand() *cobra.Command {
 		Use:   "migrate --database URL",
 		Short: "Copy this machine's state into a new cluster",
 		Long: `Copy the state folder into a cluster's database: where each job stands, its records,
-logs and values. Either all of it arrives or none, and the folder stays as it is.
+logs and values. Either all of it arrives or none, and the folder keeps its own.
 
 Stop the daemon first, and start the cluster's first node afterwards.`,
 		Example: "  wasched migrate --database postgres://wasched@db.example.com/wasched",
@@ -37,6 +38,9 @@ Stop the daemon first, and start the cluster's first node afterwards.`,
 		if err != nil {
 			return err
 		}
+		if err := os.WriteFile(a.migratedMark(), []byte("wasched migrate has copied this folder to a cluster.\n"), 0o600); err != nil {
+			return fmt.Errorf("the state was copied, but nothing will keep this machine from running the jobs as well: %w", err)
+		}
 		if *asJSON {
 			return printJSON(os.Stdout, copied)
 		}
@@ -45,6 +49,16 @@ Stop the daemon first, and start the cluster's first node afterwards.`,
 		return err
 	}
 	return cmd
+}
+
+func (a *app) migratedMark() string { return filepath.Join(a.project().State, "migrated") }
+
+// checkNotMigrated keeps a forgotten --database from showing stale state, or running each slot twice.
+func (a *app) checkNotMigrated() error {
+	if _, err := os.Stat(a.migratedMark()); err == nil && !a.rehearse {
+		return fmt.Errorf("these jobs have moved to a cluster: give --database URL, or set WASCHED_DATABASE; to go back to this machine alone, delete %s", a.migratedMark())
+	}
+	return nil
 }
 
 func migrate(ctx context.Context, folder, url string) (none postgres.Imported, err error) {

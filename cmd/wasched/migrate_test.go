@@ -63,4 +63,12 @@ func TestMigrate(t *testing.T) {
 		t.Errorf("the cluster has %+v, %v", s, err)
 	}
 	want(1, "migrate into a new database", url)
+
+	for _, verb := range []string{"run", "history"} {
+		cmd := exec.Command("wasched", verb, "--state", folder)
+		cmd.Env = append(os.Environ(), "WASCHED_DATABASE=")
+		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "moved to a cluster") {
+			t.Errorf("%s without the database: %s", verb, out)
+		}
+	}
 }

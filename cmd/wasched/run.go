@@ -56,6 +56,9 @@ func (a *app) start(ctx context.Context, f runFlags, log *logging.Log) (instance
 			Database: a.database, Name: f.node.name, Queues: f.node.queues, Leads: f.node.leads, Project: a.project(), Log: log, Web: f.web,
 		})
 	}
+	if err := a.checkNotMigrated(); err != nil {
+		return nil, err
+	}
 	o := daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse, Web: f.web}
 	if a.rehearse {
 		o.Restraint = f.allow.restraint()
