@@ -61,6 +61,7 @@ func clusterPolicies(t *testing.T, server *pgtest.Server) {
 	if warnings := a.said(warning); warnings > a.said("leading the cluster") {
 		t.Errorf("%d warnings: want one from each leader", warnings)
 	}
+	f.insist("nodes", warning)
 	f.boot(f.add("gpu", ""))
 	f.outcome(waiting)
 	if r := f.achieve("one-gpu", journal.OK); r.Node != "gpu" {
@@ -165,6 +166,11 @@ func clusterFiles(t *testing.T, server *pgtest.Server) {
 	}
 	a.halt(syscall.SIGTERM)
 
+	stranger := f.add("x", pinned("stamp", "x", ""), "stamp")
+	f.boot(stranger)
+	f.until("another project's file is held back", func() bool { return stranger.said("schedules.toml, so the") > 0 })
+	stranger.halt(syscall.SIGTERM)
+
 	b.write("schedules.toml", []byte(version(3)))
 	f.boot(b)
 	f.until("an edit while it was down is published", func() bool { return prints("env-w", "VERSION=v3") })
@@ -248,6 +254,7 @@ func clusterFromAnywhere(t *testing.T, server *pgtest.Server) {
 	serves("GET", "/", http.StatusOK, "daily")
 	serves("GET", "/timeline", http.StatusOK, "env-w")
 	serves("GET", fmt.Sprint("/runs/", run), http.StatusOK, plain)
+	serves("GET", fmt.Sprint("/runs/", run), http.StatusOK, "<dt>Node</dt><dd>w</dd>")
 	f.until("the console pauses a job", func() bool {
 		serves("POST", "/jobs/daily/pause", http.StatusOK, "")
 		return f.status("daily").Paused

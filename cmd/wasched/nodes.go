@@ -1,12 +1,16 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/wasched/wasched/internal/cluster"
 )
 
 func (a *app) nodesCommand() *cobra.Command {
@@ -43,7 +47,15 @@ func (a *app) nodesCommand() *cobra.Command {
 				n.Name, n.Role, state, strings.Join(n.Queues, ", "), strconv.Itoa(n.Running), strconv.Itoa(n.Workers), relative(n.Started, now),
 			})
 		}
-		return printTable(os.Stdout, rows)
+		if err := printTable(os.Stdout, rows); err != nil {
+			return err
+		}
+		if file, err := a.cluster.File(cmd.Context()); err == nil { // the nodes matter most when there is none
+			for _, job := range cluster.Unserved(file, nodes) {
+				fmt.Printf("note: no node takes the queue %s, so its jobs wait, such as %s\n", cmp.Or(job.Queue, cluster.DefaultQueue), job.Name)
+			}
+		}
+		return nil
 	}
 	return cmd
 }

@@ -56,6 +56,7 @@ type Job struct {
 	InWords     string         `json:"in_words"`
 	Timezone    string         `json:"timezone"`
 	Plugin      string         `json:"plugin"`
+	Queue       string         `json:"queue,omitempty"`
 	Enabled     bool           `json:"enabled"`
 	Paused      bool           `json:"paused"`
 	Running     int            `json:"running"`

@@ -45,7 +45,7 @@ func jobOf(job *config.Job, status scheduler.JobStatus) Job {
 // stateOf leaves out the schedule, whose words are most of the cost of a [Job].
 func stateOf(job *config.Job, status scheduler.JobStatus) Job {
 	return Job{
-		Name: job.Name, Description: job.Description, Tags: job.Tags, Plugin: job.Plugin, Enabled: job.Enabled,
+		Name: job.Name, Description: job.Description, Tags: job.Tags, Plugin: job.Plugin, Queue: job.Queue, Enabled: job.Enabled,
 		Paused: status.Paused, Running: len(status.Running), Waiting: status.Waiting,
 		Next: status.Next.UTC(), Retry: status.Retry.UTC(), Wake: status.Wake.UTC(),
 		LastStatus: status.LastStatus, LastEnded: status.LastEnded.UTC(),

@@ -38,6 +38,7 @@ type publisher struct {
 	wanted  release           // the file that should be; it has no plugins
 	refusal error             // of the file on disk
 	settled bool              // it has had a first look
+	foreign bool              // its file was another project's, so a later time proves nothing
 	weighed map[string]bool   // the files in use that it has compared with the cluster's
 	held    map[string]string // those of them that may be older, with their hashes
 	counts  *metrics.Metrics  // may be nil
@@ -85,7 +86,9 @@ func (p *publisher) look(ctx context.Context, force bool) (bool, error) {
 			events.Plugin(p.log, p.options.Project, change)
 		}
 	}
-	events.Unnamed(p.log, p.options.Project, p.sandbox.Shelf.Unnamed(named), next.file)
+	if p.held[configName] == "" { // else its own file may well name them
+		events.Unnamed(p.log, p.options.Project, p.sandbox.Shelf.Unnamed(named), next.file)
+	}
 	p.settled = true
 
 	if bytes.Equal(next.source, p.current.source) && maps.Equal(next.plugins, p.current.plugins) {
@@ -126,6 +129,9 @@ func (p *publisher) readFile(ctx context.Context, force bool) error {
 	published := ""
 	if p.current.id != 0 {
 		published = hashOf(p.current.source)
+	}
+	if old := p.current.file; old != nil && len(old.Jobs) > 0 {
+		p.foreign = !p.weighed[configName] && !slices.ContainsFunc(next.file.Jobs, func(job *config.Job) bool { return old.Find(job.Name) != nil })
 	}
 	newer, err := p.supersedes(ctx, configName, hash, published, force)
 	if newer {
@@ -176,7 +182,7 @@ func (p *publisher) supersedes(ctx context.Context, name, hash, published string
 		return false, nil
 	}
 	var written time.Time
-	if info, err := os.Stat(p.pathOf(name)); err == nil {
+	if info, err := os.Stat(p.pathOf(name)); err == nil && !p.foreign {
 		written = info.ModTime().Add(time.Until(p.session.now())) // by the database's clock
 	}
 	ctx, cancel := context.WithTimeout(ctx, askWithin)

@@ -59,9 +59,14 @@ type lease struct {
 func (s *session) join(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, writeLimit)
 	defer cancel()
-	err := s.db.Pool.QueryRow(ctx, `SELECT nextval('nodes_session_seq'), clock_timestamp()`).Scan(&s.id, &s.started)
+	var twin bool
+	err := s.db.Pool.QueryRow(ctx, `SELECT nextval('nodes_session_seq'), clock_timestamp(), EXISTS (SELECT FROM working_nodes WHERE name = $1)`, s.name).
+		Scan(&s.id, &s.started, &twin)
 	if err != nil {
 		return err
+	}
+	if twin {
+		s.log.Warn(fmt.Sprintf("another node is called %s too, so records will not tell them apart: name this one with --node", s.name))
 	}
 	for err = s.beat(ctx); pgconn.Timeout(err) && ctx.Err() == nil; { // a slow start is no reason to give up
 		err = s.beat(ctx)
@@ -98,7 +103,8 @@ func (s *session) keepAlive(ctx context.Context) {
 func (s *session) leave() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_, _ = s.db.Pool.Exec(ctx, `DELETE FROM nodes WHERE session = $1`, s.id) // else it is taken for dead
+	// With the rows that it hid. If this fails, it is taken for dead.
+	_, _ = s.db.Pool.Exec(ctx, `DELETE FROM nodes WHERE session = $1 OR name = $2 AND seen < clock_timestamp() - $3::interval`, s.id, s.name, deadAfter)
 	if s.conn != nil {
 		s.conn.Close(ctx)
 	}

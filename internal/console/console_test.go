@@ -169,7 +169,7 @@ func TestBannersAreOnEveryPage(t *testing.T) {
 		s.get("/").reads("needs attention").lacks("All is well")
 		s.health = errors.New("the disk is full")
 		for _, p := range []page{s.get("/"), s.get("/timeline"), s.get("/jobs/sync"), s.get(run), s.getStatus("/runs/9", 404)} {
-			p.reads("is stuck", "the disk is full", "is broken", `schedules.toml:15: job "off": unknown key "timout"`)
+			p.reads("may not be running", "the disk is full", "is not in force", `schedules.toml:15: job "off": unknown key "timout"`)
 		}
 	})
 }
@@ -199,7 +199,7 @@ secrets = { KEY = { env = "CONSOLE_TEST_KEY" } }
 			"notify = 'https://example.com'\nnotify = 'https://example.com/hunter2'", `[jobs.'a"b']` + "\nargs = \"hunter2\"",
 		} {
 			_, s.problem = config.Parse("schedules.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake))
-			s.get("/").reads("is broken", "schedules.toml:", "wasched check").lacks("hunter")
+			s.get("/").reads("is not in force", "schedules.toml:", "wasched check").lacks("hunter")
 		}
 		for mistake, want := range map[string]string{
 			`args = "hunter2"`:                         `args is wrong`,

@@ -170,6 +170,7 @@ func settings(j *config.Job) []section {
 			one("jitter", spell.FormatDuration(j.Jitter), j.Jitter > 0),
 			one("overlap", j.OverlapWord(), true),
 			one("lock", j.Lock, j.Lock != ""),
+			one("queue", j.Queue, j.Queue != ""),
 			one("catch_up", j.CatchUpWord(), true),
 			one("max_late", spell.FormatDuration(j.MaxLate), j.MaxLate > 0),
 			one("retries", commas(j.Retries), true),

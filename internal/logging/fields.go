@@ -7,10 +7,10 @@ import (
 
 // fields are the attributes that the text log shows. The others are only for JSON.
 type fields struct {
-	job, status, cause, stream, failure string
-	due, lastDue                        time.Time
-	duration                            time.Duration
-	exitCode, attempt, count            int
+	job, status, cause, node, stream, failure string
+	due, lastDue                              time.Time
+	duration                                  time.Duration
+	exitCode, attempt, count                  int
 }
 
 func (f *fields) set(a slog.Attr) bool {
@@ -19,6 +19,8 @@ func (f *fields) set(a slog.Attr) bool {
 		f.job = v.String()
 	case "status":
 		f.status = v.String()
+	case "node":
+		f.node = v.String()
 	case "cause":
 		f.cause = v.String()
 	case "stream":

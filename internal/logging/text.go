@@ -127,6 +127,9 @@ func details(now time.Time, f *fields, reason string) []string {
 	default:
 		parts = append(parts, spell.Roughly(f.duration))
 	}
+	if f.node != "" {
+		parts = append(parts, "on "+f.node)
+	}
 	if f.attempt > 1 {
 		parts = append(parts, "attempt "+strconv.Itoa(f.attempt))
 	}

@@ -12,10 +12,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -66,9 +68,20 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	}
 	if err != nil {
 		db.Close()
-		return nil, fmt.Errorf("cannot use the database: %w", err)
+		return nil, fmt.Errorf("cannot use the database: %w", cause(err))
 	}
 	return db, nil
+}
+
+// cause picks the server's answer, or the network's, from among pgx's attempts with and without TLS.
+func cause(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		return failure
+	}
+	return err
 }
 
 func configure(url string) (*pgxpool.Config, error) {

@@ -58,7 +58,7 @@ func (s Site) handler(g guard) http.Handler {
 // health answers anybody, so it keeps the reason to itself: that may name a path.
 func (s Site) health(w http.ResponseWriter, _ *http.Request) {
 	if s.Health() != nil {
-		http.Error(w, "stuck: the console and the log say why", http.StatusServiceUnavailable)
+		http.Error(w, "unhealthy: the console says why", http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n") // only a client that left can fail it
