@@ -12,13 +12,15 @@ ZIG_VERSION := 0.15.2
 # With WASCHED_TEST_ALL=1, the tests look here first.
 TOOLS := bin/toolchains
 
+export CGO_ENABLED := 0
+
 .PHONY: run build plugins test test-all race lint cross check bench fixtures packages toolchains
 
 run: build plugins ## Run the example jobs
 	bin/wasched run --listen 127.0.0.1:7070
 
 build: ## Build bin/wasched
-	CGO_ENABLED=0 go build -o bin/wasched ./cmd/wasched
+	go build -o bin/wasched ./cmd/wasched
 
 plugins: $(PLUGINS) ## Build the example plugins
 
@@ -37,6 +39,7 @@ test-all: toolchains ## Install those programs, and allow no skip
 # package that imports sync: the linker may pick its copy of sync.Map, which then gives false reports.
 RACE := -race $(foreach p,ssa frontend backend/...,-gcflags='github.com/tetratelabs/wazero/internal/engine/wazevo/$(p)=-race=false')
 
+race: export CGO_ENABLED := 1
 race: packages ## Run the tests, and some of a cluster's, with the race detector
 	go test $(RACE) ./...
 	WASCHED_TEST_ALL=1 go test $(RACE) -run '^TestCluster$$/^(policies|handover|files)$$' ./cmd/wasched

@@ -201,7 +201,7 @@ func TestFoldsComeInALullAndDuringALargeReload(t *testing.T) {
 			t.Error("the tail was folded while commits kept coming")
 		}
 		s.tidy() // as when its timer fires during a commit
-		if s.writer.tail.size == 0 {
+		if tailSize(s) == 0 {
 			t.Error("a slow commit was taken for a lull")
 		}
 		time.Sleep(lullAfter)
