@@ -159,8 +159,8 @@ func (p *planner) set(job *Job) {
 		p.offer(e, single(p.now, journal.Start))
 	}
 	away := returning || p.away()
-	if p.takeover && !p.started { // as with a stall, a short gap is none
-		away = !e.next.IsZero() && p.now.Sub(e.next.Add(e.delay)) > gapLimit
+	if p.takeover && !p.started { // a short gap is only a stall, unless every slot is wanted
+		away = job.CatchUp == CatchUpAll || !e.next.IsZero() && p.now.Sub(e.next.Add(e.delay)) > gapLimit
 	}
 	p.attend(e, away)
 }

@@ -220,6 +220,20 @@ func TestAPromptTakeoverMissesNothing(t *testing.T) {
 	})
 }
 
+func TestAPromptTakeoverCatchesUpOnAllIfAsked(t *testing.T) {
+	inRelay(t, func(r *relay) {
+		job := r.job("a", Policy{CatchUp: CatchUpAll})
+		job.Rule = rule("every 1s")
+		r.lead(nil, job)
+		r.leave()
+		sleep(3 * time.Second)
+		r.lead(nil, job)
+		if status := must(r.s.Job("a")); len(status.Running) != 1 || status.Waiting != 2 {
+			t.Errorf("of three slots, one should run and two wait: %+v", status)
+		}
+	})
+}
+
 func TestQueuesLimitTheirOwnJobs(t *testing.T) {
 	inRelay(t, func(r *relay) {
 		gpu, sizes := Policy{Queue: "gpu"}, map[string]int{"gpu": 1, "cpu": 1}

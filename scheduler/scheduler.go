@@ -49,7 +49,7 @@ type Options struct {
 	// Remote hands runs to other processes. Default: they take place in this one.
 	Remote Remote
 	// Takeover says that the scheduler carries on from another. So "@start" does not
-	// apply, and CatchUp only to a job whose next slot is over 5 s past.
+	// apply, and CatchUp misses only the slots of a job that is over 5 s behind.
 	Takeover bool
 }
 
