@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/scheduler/journal"
@@ -130,10 +131,15 @@ func (r *reporter) run(ctx context.Context) {
 		if len(report.starts)+len(report.ends)+len(report.logRuns) == 0 {
 			continue
 		}
-		// A hung connection is soon given up, and a large report still gets its time. The
-		// session tells of a database that is away.
-		for limit := askWithin; r.write(ctx, report, limit) != nil && sleep(ctx, retryEvery); {
-			limit = min(2*limit, writeLimit)
+		for limit, ok := askWithin, true; ok; ok = sleep(ctx, retryEvery) { // the session reports a database that is away
+			err := r.write(ctx, report, limit)
+			if err == nil {
+				break
+			}
+			if pgconn.Timeout(err) { // the report is large, or the pool's connections were silently dropped
+				limit = min(2*limit, writeLimit)
+				r.node.db.Pool.Reset()
+			}
 		}
 	}
 }
