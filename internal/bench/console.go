@@ -78,7 +78,7 @@ func console(ctx context.Context, l *lab) (rows []row, err error) {
 		median, slowest := slices.Sorted(slices.Values(times))[len(times)/2], slices.Max(times)
 		rows = append(rows, row{
 			work:   fmt.Sprintf("console, 10,000 jobs and a million records: %s", page.name),
-			ours:   fmt.Sprintf("%s, slowest of %d %s", spell.Roughly(median), len(times), spell.Roughly(slowest)),
+			ours:   fmt.Sprintf("%s; the slowest, no. %d of %d, %s", spell.Roughly(median), slices.Index(times, slowest)+1, len(times), spell.Roughly(slowest)),
 			target: "each within " + spell.Roughly(consoleTarget), met: slowest <= consoleTarget,
 		})
 	}

@@ -90,7 +90,7 @@ func prepareWazero(withTimeout bool) func(context.Context, *lab, guest) (runner,
 	}
 }
 
-// prepareExtism uses the SDK as it comes, with its own allocator.
+// prepareExtism gives the SDK a mapping for its kernel, and one for the guest.
 func prepareExtism(ctx context.Context, l *lab, g guest) (runner, error) {
 	wasm, err := l.wasm(ctx, g)
 	if err != nil {
@@ -101,8 +101,20 @@ func prepareExtism(ctx context.Context, l *lab, g guest) (runner, error) {
 	if err != nil {
 		return runner{}, err
 	}
+	var memories [2]*mapping
+	for i := range memories {
+		if memories[i], err = newMapping(); err != nil {
+			return runner{}, err
+		}
+	}
+	turn := 0
+	mapped := experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory {
+		turn = 1 - turn
+		memories[turn].Free() // in case the SDK has not
+		return memories[turn]
+	}))
 	run := func(stdout io.Writer) error {
-		instance, err := compiled.Instance(ctx, extism.PluginInstanceConfig{ModuleConfig: moduleConfig(stdout)})
+		instance, err := compiled.Instance(mapped, extism.PluginInstanceConfig{ModuleConfig: moduleConfig(stdout)})
 		if err != nil {
 			return err
 		}
@@ -110,7 +122,7 @@ func prepareExtism(ctx context.Context, l *lab, g guest) (runner, error) {
 		_, _, err = instance.CallWithContext(ctx, "_start", nil)
 		return err
 	}
-	return runner{run, func() { _ = compiled.Close(ctx) }}, nil
+	return runner{run, func() { _ = compiled.Close(ctx); memories[0].unmap(); memories[1].unmap() }}, nil
 }
 
 // prepareShell runs the guest's source as cron would: built for this machine, by way of sh.
@@ -120,7 +132,7 @@ func prepareShell(ctx context.Context, l *lab, g guest) (runner, error) {
 		return runner{}, err
 	}
 	run := func(stdout io.Writer) error {
-		cmd := exec.Command("/bin/sh", "-c", `"$0"`, program)
+		cmd := exec.Command("/bin/sh", "-c", `exec "$0"`, program)
 		cmd.Stdout = stdout
 		return cmd.Run()
 	}

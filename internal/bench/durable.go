@@ -18,7 +18,7 @@ const (
 
 	// By the end of the warm-up, each job has as many records as it keeps, so
 	// the window pays for deleting them too.
-	warmUp = 3 * time.Second
+	warmUp = 5 * time.Second
 	window = 7 * time.Second
 )
 
@@ -104,16 +104,26 @@ func (l *lab) supercronic(ctx context.Context, program string) service {
 	}}
 }
 
-// bestRate raises the load until that brings no more runs. Too much of it costs
-// either scheduler something, so each is given the load that suits it best.
+// bestRate raises the load until that brings no more runs, and then tries between the steps
+// on either side of the best. Too much of it costs either scheduler something, so each is
+// given the load that suits it.
 func (l *lab) bestRate(s service, offered int) (best float64, err error) {
-	for ; ; offered += offered / 2 {
-		rate, err := l.rate(s, offered)
-		if err != nil || rate < 1.05*best {
-			return max(rate, best), err
+	peak := offered
+	try := func(offered int) (gained bool) {
+		rate, failure := l.rate(s, offered)
+		gained, err = rate >= 1.05*best, errors.Join(err, failure)
+		if rate > best {
+			best, peak = rate, offered
 		}
-		best = rate
+		return gained && err == nil
 	}
+	for try(offered) {
+		offered += offered / 2
+	}
+	for _, between := range []int{peak * 5 / 6, peak * 9 / 8, peak * 5 / 4} {
+		try(between)
+	}
+	return best, err
 }
 
 // rate counts the successes a second that s writes during the window.

@@ -35,7 +35,7 @@ func idle(ctx context.Context, _ *lab) ([]row, error) {
 				work: c.work, ours: fmt.Sprint(each[0], " B"), peer: fmt.Sprint(each[i+1], " B, ", lib.name),
 				ratio: fmt.Sprintf("%.2fx the memory", float64(each[0])/float64(each[i+1])), lost: each[0] > each[i+1],
 			}
-			if len(rows) == 0 {
+			if i == 0 {
 				r.target, r.met = fmt.Sprint("at most ", target, " B"), each[0] <= target
 			}
 			rows = append(rows, r)
@@ -49,7 +49,11 @@ func idle(ctx context.Context, _ *lab) ([]row, error) {
 	if _, err := s.fire(ctx); err != nil {
 		return nil, err
 	}
-	rows = append(rows, row{work: "heap for each idle job once it has run, with that run's record", ours: fmt.Sprint((liveHeap()-before)/idleJobs, " B")})
+	each := (liveHeap() - before) / idleJobs
+	rows = append(rows, row{
+		work: "heap for each idle job once it has run, with that run's record", ours: fmt.Sprint(each, " B"),
+		target: fmt.Sprint("at most ", target, " B"), met: each <= target,
+	})
 	return rows, s.Stop(ctx)
 }
 

@@ -27,17 +27,27 @@ func crowd(i int) string {
 // lateness measures how long after their slot jobs start, when many are due at once.
 func lateness(ctx context.Context, l *lab) ([]row, error) {
 	const work = "start lateness p99, 1,000 due at once among 100,000: "
-	var p99 []time.Duration
-	for _, lib := range libraries {
-		late, err := libraryLateness(ctx, lib)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", lib.name, err)
+	// One bad burst decides a p99, so the contenders take turns and are given their medians.
+	const rounds = 3
+	samples := make([][]time.Duration, len(libraries))
+	var daemon []time.Duration
+	for range rounds {
+		for i, lib := range libraries {
+			late, err := libraryLateness(ctx, lib)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", lib.name, err)
+			}
+			samples[i] = append(samples[i], percentile99(late))
 		}
-		p99 = append(p99, percentile99(late))
+		late, err := l.daemonLateness(ctx)
+		if err != nil {
+			return nil, err
+		}
+		daemon = append(daemon, percentile99(late))
 	}
-	late, err := l.daemonLateness(ctx)
-	if err != nil {
-		return nil, err
+	var p99 []time.Duration
+	for _, times := range samples {
+		p99 = append(p99, median(times))
 	}
 	var rows []row
 	for i, lib := range libraries[1:] {
@@ -47,7 +57,7 @@ func lateness(ctx context.Context, l *lab) ([]row, error) {
 		}
 		rows = append(rows, compare(work+"library", p99[0], p99[i+1], against(lib.name, goal)))
 	}
-	return append(rows, compare(work+"daemon, sandboxed and durable", percentile99(late), p99[2], against("gocron with empty funcs", atMost(1)))), nil
+	return append(rows, compare(work+"daemon, sandboxed and durable", median(daemon), p99[2], against("gocron with empty funcs", atMost(1)))), nil
 }
 
 // firstBurst is far enough ahead for any start-up to have died down.
