@@ -26,6 +26,7 @@ var (
 	plainWazero   = contender{"wazero with no timeout", prepareWazero(false)}
 	closingWazero = contender{"wazero with `WithCloseOnContextDone`", prepareWazero(true)}
 	extismSDK     = contender{"Extism SDK with a timeout", prepareExtism}
+	tunedExtism   = contender{"Extism SDK with a timeout and reused memories", prepareTunedExtism}
 	shell         = contender{"`sh -c` of a native build", prepareShell}
 )
 
@@ -90,7 +91,7 @@ func prepareWazero(withTimeout bool) func(context.Context, *lab, guest) (runner,
 	}
 }
 
-// prepareExtism gives the SDK a mapping for its kernel, and one for the guest.
+// prepareExtism uses the SDK as it comes, unless ctx has an allocator.
 func prepareExtism(ctx context.Context, l *lab, g guest) (runner, error) {
 	wasm, err := l.wasm(ctx, g)
 	if err != nil {
@@ -101,20 +102,8 @@ func prepareExtism(ctx context.Context, l *lab, g guest) (runner, error) {
 	if err != nil {
 		return runner{}, err
 	}
-	var memories [2]*mapping
-	for i := range memories {
-		if memories[i], err = newMapping(); err != nil {
-			return runner{}, err
-		}
-	}
-	turn := 0
-	mapped := experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory {
-		turn = 1 - turn
-		memories[turn].Free() // in case the SDK has not
-		return memories[turn]
-	}))
 	run := func(stdout io.Writer) error {
-		instance, err := compiled.Instance(mapped, extism.PluginInstanceConfig{ModuleConfig: moduleConfig(stdout)})
+		instance, err := compiled.Instance(ctx, extism.PluginInstanceConfig{ModuleConfig: moduleConfig(stdout)})
 		if err != nil {
 			return err
 		}
@@ -122,7 +111,24 @@ func prepareExtism(ctx context.Context, l *lab, g guest) (runner, error) {
 		_, _, err = instance.CallWithContext(ctx, "_start", nil)
 		return err
 	}
-	return runner{run, func() { _ = compiled.Close(ctx); memories[0].unmap(); memories[1].unmap() }}, nil
+	return runner{run, func() { _ = compiled.Close(ctx) }}, nil
+}
+
+// prepareTunedExtism gives the SDK a mapping for its kernel, and one for the guest.
+func prepareTunedExtism(ctx context.Context, l *lab, g guest) (r runner, err error) {
+	var memories [2]*mapping
+	for i := range memories {
+		if memories[i], err = newMapping(); err != nil {
+			return r, err
+		}
+	}
+	turn := 0
+	r, err = prepareExtism(experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory {
+		turn = 1 - turn
+		memories[turn].Free() // in case the SDK has not
+		return memories[turn]
+	})), l, g)
+	return runner{r.run, func() { r.close(); memories[0].unmap(); memories[1].unmap() }}, err
 }
 
 // prepareShell runs the guest's source as cron would: built for this machine, by way of sh.
