@@ -115,15 +115,15 @@ func prepareExtism(ctx context.Context, l *lab, g guest) (runner, error) {
 }
 
 // prepareTunedExtism gives the SDK a mapping for its kernel, and one for the guest.
-func prepareTunedExtism(ctx context.Context, l *lab, g guest) (r runner, err error) {
+func prepareTunedExtism(ctx context.Context, l *lab, g guest) (_ runner, err error) {
 	var memories [2]*mapping
 	for i := range memories {
 		if memories[i], err = newMapping(); err != nil {
-			return r, err
+			return runner{}, err
 		}
 	}
 	turn := 0
-	r, err = prepareExtism(experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory {
+	r, err := prepareExtism(experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory {
 		turn = 1 - turn
 		memories[turn].Free() // in case the SDK has not
 		return memories[turn]
