@@ -50,6 +50,7 @@ lint: $(GOLANGCI) ## Run the type checker and the linter
 	cd internal/bench && go vet ./... && ../../$(GOLANGCI) run ./...
 
 cross: ## Compile for the other supported systems, unoptimized to save time
+	GOOS=linux GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/wasched
 	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/wasched
 	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/wasched
 
