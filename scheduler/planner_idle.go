@@ -62,9 +62,9 @@ func (p *planner) pack(e *entry) {
 	if e.whole != e || !p.idle(e) {
 		return
 	}
-	job, s := e.job, &e.state
-	e.settings = unique.Make(settings{job.Rule, s.Rule, job.Timeout, job.Memory, job.Policy})
-	e.executor, e.cursor, e.startSeq = job.Executor, s.Cursor.UnixNano(), s.StartSeq
+	s := &e.state
+	e.hold(e.job, s.Rule)
+	e.cursor, e.startSeq = s.Cursor.UnixNano(), s.StartSeq
 	if s.EndSeq != 0 || s.Version != 0 || s.LastStatus != "" {
 		e.past = &past{s.LastStatus, s.LastDue, s.LastEnded, s.EndSeq, s.Version}
 	}
@@ -81,8 +81,13 @@ func (s *stub) repack(job *Job) bool {
 	if old.policy != job.Policy || old.key != job.ruleKey() {
 		return false
 	}
-	s.settings, s.executor = unique.Make(settings{job.Rule, old.key, job.Timeout, job.Memory, job.Policy}), job.Executor
+	s.hold(job, old.key)
 	return true
+}
+
+// hold keeps all that restore needs to make the job again.
+func (s *stub) hold(job *Job, key string) {
+	s.settings, s.executor = unique.Make(settings{job.Rule, key, job.Timeout, job.Memory, job.Policy}), job.Executor
 }
 
 // unpack returns the job's entry, which is good until the next plan.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -51,8 +50,8 @@ func (a *app) nodesCommand() *cobra.Command {
 			return err
 		}
 		if file, err := a.cluster.File(cmd.Context()); err == nil { // the nodes matter most when there is none
-			for _, job := range cluster.Unserved(file, nodes) {
-				fmt.Printf("note: no node takes the queue %s, so its jobs wait, such as %s\n", cmp.Or(job.Queue, cluster.DefaultQueue), job.Name)
+			for _, need := range cluster.Unserved(file, nodes) {
+				fmt.Printf("note: no node takes the queue %s, so its jobs wait, such as %s\n", need.Queue, need.Job)
 			}
 		}
 		return nil

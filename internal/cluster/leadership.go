@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -59,20 +58,19 @@ func (l *leadership) apply() error {
 	r := l.publisher.current
 	l.library.add(r)
 	jobs := make([]scheduler.Job, len(r.file.Jobs))
-	needed := map[string]string{}
 	for i, job := range r.file.Jobs {
 		jobs[i] = job.Plan(remoteRun{l.dispatcher, r.id})
-		if jobs[i].Queue = queueOf(job); job.Enabled {
-			needed[queueOf(job)] = cmp.Or(needed[queueOf(job)], job.Name)
-		}
+		jobs[i].Queue = queueOf(job)
+	}
+	needed := map[string]string{}
+	for _, need := range needsOf(r.file) {
+		needed[need.Queue] = need.Job
 	}
 	l.dispatcher.needed.Store(&needed)
 	l.file.Store(r.file)
 	// The queues limit the runs, and each node its own memory.
 	return l.scheduler.Sync(jobs, scheduler.Limits{Workers: math.MaxInt32})
 }
-
-func queueOf(job *config.Job) string { return cmp.Or(job.Queue, DefaultQueue) }
 
 // follow publishes the changes to this node's files.
 func (l *leadership) follow(ctx context.Context, watcher *watch.Watcher) {

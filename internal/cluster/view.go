@@ -113,19 +113,3 @@ func (v View) Nodes(ctx context.Context) ([]NodeStatus, error) {
 		return superseded
 	}), err
 }
-
-// Unserved returns the first enabled job of each queue that none of the living nodes takes.
-func Unserved(file *config.File, nodes []NodeStatus) (jobs []*config.Job) {
-	seen := map[string]bool{}
-	for _, n := range nodes {
-		for _, queue := range n.Queues {
-			seen[queue] = seen[queue] || n.Alive
-		}
-	}
-	for _, job := range file.Jobs {
-		if queue := queueOf(job); job.Enabled && !seen[queue] {
-			seen[queue], jobs = true, append(jobs, job)
-		}
-	}
-	return jobs
-}
