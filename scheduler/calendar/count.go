@@ -14,6 +14,9 @@ import (
 // line or a holiday costs a little for each day. Only a union of dozens of intervals with no common
 // factor is slow, since their coincidences are counted combination by combination.
 func (r *Rule) Count(after, until time.Time) (n int64, last time.Time) {
+	if o, ok := r.asOverlap(); ok {
+		return o.countAndLast(after, until)
+	}
 	if until.After(dusk) {
 		until = dusk
 	}
@@ -79,7 +82,10 @@ func countUnion(all []series, after, until time.Time) int64 {
 		case interval:
 			intervals = append(intervals, s)
 		case *cron:
-			crons = append(crons, s)
+			// One line is counted much faster than two, and an edit mostly keeps its lines.
+			if !slices.ContainsFunc(crons, func(c *cron) bool { return c.key() == s.key() }) {
+				crons = append(crons, s)
+			}
 		default:
 			for t := s.next(after); within(t, until); t = s.next(t) {
 				others[t.UTC()] = true

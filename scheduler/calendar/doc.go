@@ -53,6 +53,11 @@
 //
 // [Rule.Within] keeps the slots between two times, and off [Holidays].
 //
+// # Edits
+//
+// [Rule.Stored] and [Restore] keep a rule across a restart. [Shared] and [Unshared] part the
+// slots of a span of time into those that an edited rule still has, and those that it lacks.
+//
 // # Limits
 //
 // A schedule is at most 1024 bytes. An interval is whole milliseconds, and at least 10ms.

@@ -16,6 +16,7 @@ type Holidays struct {
 	dated []dayRange // sorted, and apart from each other
 	// recurring has the dates for each month, leap year or not, and weekday of the 1st.
 	recurring [12][2][7]set
+	written   []string // what ParseHolidays was given
 	text, key string
 }
 
@@ -44,6 +45,7 @@ func ParseHolidays(texts ...string) (*Holidays, error) {
 	if h.covers(&cron{days: allDays, months: between(1, 12)}) {
 		return nil, errors.New("no day of the year is left: remove some")
 	}
+	h.written = slices.Clone(shown)
 	if len(shown) > 4 {
 		shown = append(shown[:3], fmt.Sprint(len(shown)-3, " more"))
 	}

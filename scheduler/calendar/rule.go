@@ -36,7 +36,7 @@ type Rule struct {
 	series  []series
 	atStart bool
 
-	key atomic.Pointer[string] // once it has been asked for
+	key, stored atomic.Pointer[string] // once they have been asked for
 }
 
 // Union returns a rule with the slots of all the given rules; slots that coincide are one.
@@ -57,6 +57,7 @@ func Union(rules ...*Rule) *Rule {
 		union.atStart = union.atStart || r.atStart
 	}
 	union.text = strings.Join(texts, "; ")
+	union.setStored(recipe{Union: storedAll(rules)})
 	return union
 }
 

@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -26,6 +27,11 @@ func (r *Rule) Within(w Window) *Rule {
 		empty := ok && w.Except != nil && c.zone == r.zone && w.Except.covers(c)
 		within.series[i] = limited{s, shared, empty}
 	}
+	made := recipe{Within: json.RawMessage(r.Stored()), Starts: stampOf(w.Starts), Ends: stampOf(w.Ends)}
+	if w.Except != nil {
+		made.Except = w.Except.written
+	}
+	within.setStored(made)
 	return &within
 }
 
