@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
-	"github.com/wasched/wasched/spell"
 )
 
 // ExtismModule is the name that Extism plugins import from.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // The quota of one job's state.

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
-	"github.com/wasched/wasched/spell"
 )
 
 // What a first compile may take, for a module of size bytes.

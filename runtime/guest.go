@@ -8,8 +8,8 @@ import (
 	goruntime "runtime"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/folder"
-	"github.com/wasched/wasched/spell"
 )
 
 // A guest learns that its time is up only on its turn, so turns must come round quickly. Go's

@@ -10,8 +10,8 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
-	"github.com/wasched/wasched/spell"
 )
 
 // Function is a host function that plugins may import.

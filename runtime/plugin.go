@@ -8,8 +8,8 @@ import (
 
 	"github.com/tetratelabs/wazero/api"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
-	"github.com/wasched/wasched/spell"
 )
 
 const (

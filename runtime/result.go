@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
-	"github.com/wasched/wasched/spell"
 )
 
 // Status says how a run ended.

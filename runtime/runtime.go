@@ -19,9 +19,9 @@ import (
 	goruntime "runtime"
 	"sync"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/mempool"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
-	"github.com/wasched/wasched/spell"
 )
 
 // MaxPluginSize is the size in bytes of the largest module that can be loaded.

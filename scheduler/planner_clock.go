@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/quadheap"
-	"github.com/wasched/wasched/spell"
 )
 
 // This file follows the clock, which may stall, leap or go back.

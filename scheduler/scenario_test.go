@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 var update = flag.Bool("update", false, "rewrite the transcripts in testdata")

@@ -6,26 +6,26 @@ package sqlitejournal
 import (
 	"context"
 
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
 // Reasons why [Open] refuses a folder. Test for them with [errors.Is].
 var (
-	ErrInUse   = store.ErrInUse   // another journal has it open, in any process
-	ErrNewer   = store.ErrNewer   // a later version has written to it
-	ErrCorrupt = store.ErrCorrupt // its database is damaged, and is left as it is
+	ErrInUse   = sqlite.ErrInUse   // another journal has it open, in any process
+	ErrNewer   = sqlite.ErrNewer   // a later version has written to it
+	ErrCorrupt = sqlite.ErrCorrupt // its database is damaged, and is left as it is
 )
 
 // Journal is a [journal.Journal] on disk. It is safe for concurrent use.
-type Journal struct{ store *store.Store }
+type Journal struct{ store *sqlite.Store }
 
 var _ journal.Journal = (*Journal)(nil)
 
 // Open opens the journal in dir, which should be on a local disk. It creates
 // what is missing, for the owner's eyes only.
 func Open(dir string) (*Journal, error) {
-	s, err := store.Open(dir)
+	s, err := sqlite.Open(dir)
 	if err != nil {
 		return nil, err
 	}

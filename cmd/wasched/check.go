@@ -15,8 +15,8 @@ import (
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/secret"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
-	"github.com/wasched/wasched/spell"
 )
 
 // finding is a line of `check --json`: one for each job, or for each fault of a

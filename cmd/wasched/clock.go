@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
-	"github.com/wasched/wasched/spell"
 )
 
 func (a *app) clockCommand() *cobra.Command {

@@ -22,10 +22,10 @@ import (
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 const stuckAfter = 5 * time.Second

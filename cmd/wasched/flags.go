@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
-	"github.com/wasched/wasched/spell"
 )
 
 // durationFlag adds a flag that is spelled as durations are in the file.

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 func (a *app) historyCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 	"github.com/wasched/wasched/internal/cluster"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/project"
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 func main() {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasched/wasched/internal/postgres"
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 )
 
 func (a *app) migrateCommand() *cobra.Command {
@@ -62,7 +62,7 @@ func (a *app) checkNotMigrated() error {
 }
 
 func migrate(ctx context.Context, folder, url string) (none postgres.Imported, err error) {
-	source, err := store.OpenStill(folder)
+	source, err := sqlite.OpenStill(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return none, fmt.Errorf("%s has no state to migrate; name the state folder with --state", folder)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/postgres/pgtest"
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -37,7 +37,7 @@ func TestMigrate(t *testing.T) {
 		t.Error("the state folder was created")
 	}
 
-	daemon, err := store.Open(folder)
+	daemon, err := sqlite.Open(folder)
 	must(err)
 	defer daemon.Close()
 	must(daemon.Commit(t.Context(), journal.Batch{

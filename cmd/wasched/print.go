@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/internal/logging"
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // printJSON writes one object a line.

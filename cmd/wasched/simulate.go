@@ -22,10 +22,10 @@ import (
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/simulate"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 type simulateFlags struct {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 )
@@ -70,7 +70,7 @@ func start(t *testing.T, state string) *project {
 	must(t, os.WriteFile(p.offline.Config, []byte(schedules), 0o666))
 	file, err := config.Load(p.offline.Config)
 	must(t, err)
-	db, err := store.Open(state)
+	db, err := sqlite.Open(state)
 	must(t, err)
 	s, err := scheduler.New(scheduler.Options{Journal: db, Listeners: []func(journal.Record){func(r journal.Record) { p.ended <- r }}})
 	must(t, err)

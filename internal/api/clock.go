@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
-	"github.com/wasched/wasched/spell"
 )
 
 // Clock is what a daemon takes the time to be.

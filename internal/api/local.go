@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 // Local is the service of a scheduler in this process.

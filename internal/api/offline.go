@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 )
@@ -23,7 +23,7 @@ type Offline struct {
 
 // read lets f read the journal, which is empty if there has never been a daemon.
 func read[T any](state string, f func(journal.Journal) (T, error)) (result T, err error) {
-	s, err := store.OpenReader(state)
+	s, err := sqlite.OpenReader(state)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f(journal.NewMemory())
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/secret"
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 )
@@ -98,7 +98,7 @@ func (o Offline) Values(ctx context.Context, job string) (journal.Values, error)
 // MoveState holds the state folder meanwhile, as a daemon would.
 func (o Offline) MoveState(ctx context.Context, job, to string) error {
 	file, _ := config.Load(o.Config) // a broken file leaves the names as they are given
-	s, err := store.Open(o.Folder)
+	s, err := sqlite.Open(o.Folder)
 	if err != nil {
 		return err
 	}

@@ -16,9 +16,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 const (
@@ -88,7 +88,7 @@ func console(ctx context.Context, l *lab) (rows []row, err error) {
 // fillProject writes a file and a past for it. The jobs took turns, so no two records of one
 // are neighbors on disk, and one job in 101 has always failed.
 func fillProject(ctx context.Context, dir, plugin string) error {
-	db, err := store.Open(filepath.Join(dir, ".wasched"))
+	db, err := sqlite.Open(filepath.Join(dir, ".wasched"))
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // failover measures how long a cluster stands still when its leader fails, and how long

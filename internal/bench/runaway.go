@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
-	"github.com/wasched/wasched/spell"
 )
 
 // runaway measures how long after its deadline a spinning guest ends. A deadline is a

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // simulate times the real command on a year of hourly jobs, and compares its

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // soakFile asks for 5,000 runs a second, a tenth of which fail, and for timeouts. Each

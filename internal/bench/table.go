@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 const heading = "| work | wasched | peer | ratio | target | result |\n| --- | --- | --- | --- | --- | --- |"

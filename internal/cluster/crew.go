@@ -12,7 +12,6 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/project"
@@ -128,7 +127,7 @@ func (c *crew) execute(ctx context.Context, t ticket, run *localRun, l project.L
 		output := logging.NewCapture(func(stream string, level slog.Level, text string) {
 			line := journal.Line{Time: n.session.now(), Stream: stream, Level: level, Text: text}
 			n.reporter.log(run, line)
-			events.Output(n.log, l.Run, line)
+			logging.Output(n.log, l.Run, line)
 		})
 		l.Run, l.Output, l.World.Now, l.World.Status = t.run(), output, n.session.now, n.statusFor(ctx, l.Job)
 		l.Run.Source = patientReader{n.db}

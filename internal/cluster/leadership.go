@@ -9,11 +9,12 @@ import (
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/events"
+	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/metrics"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 // leadership is one term, from the inside.
@@ -28,7 +29,7 @@ type leadership struct {
 }
 
 func (l *leadership) start(ctx context.Context, fresh bool) (err error) {
-	listeners := []func(journal.Record){func(r journal.Record) { events.Record(l.log, r) }}
+	listeners := []func(journal.Record){func(r journal.Record) { logging.Record(l.log, r) }}
 	if l.web != nil {
 		l.counts = metrics.New(l.file.Load)
 		l.publisher.counts = l.counts

@@ -15,9 +15,9 @@ import (
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/internal/sweep"
 	"github.com/wasched/wasched/internal/web"
-	"github.com/wasched/wasched/spell"
 )
 
 // Options says what a node is.

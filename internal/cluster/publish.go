@@ -20,8 +20,8 @@ import (
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/internal/watch"
-	"github.com/wasched/wasched/spell"
 )
 
 // configName stands for the file of schedules among the names of plugins.

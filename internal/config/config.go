@@ -20,8 +20,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
-	"github.com/wasched/wasched/spell"
 )
 
 const maxFileSize = 32 << 20

@@ -11,10 +11,10 @@ import (
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
-	"github.com/wasched/wasched/spell"
 )
 
 const maxProblems = 20

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // table is a TOML table as the library returns it. Decoding into structs instead would let

@@ -14,8 +14,8 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
-	"github.com/wasched/wasched/spell"
 )
 
 // This file reads the keys that become a scheduler's policies.

@@ -11,9 +11,9 @@ import (
 	"github.com/wasched/wasched/hostapi"
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 const (

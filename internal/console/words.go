@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 // The most that a page shows of a text, in characters.

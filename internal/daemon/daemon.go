@@ -12,17 +12,16 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/notify"
 	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/internal/sweep"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/internal/web"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 // Options says what a daemon runs.
@@ -92,7 +91,7 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	logRecord := func(r journal.Record) { events.Record(d.log, r) }
+	logRecord := func(r journal.Record) { logging.Record(d.log, r) }
 	listeners := []func(journal.Record){logRecord}
 	if d.metrics != nil {
 		listeners = []func(journal.Record){d.metrics.Observe, logRecord} // what is logged has been counted

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/events"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
 	"github.com/wasched/wasched/scheduler"
@@ -23,7 +22,7 @@ func (e executor) Execute(ctx context.Context, run *scheduler.Run) scheduler.Res
 	output := logging.NewCapture(func(stream string, level slog.Level, text string) {
 		line := journal.Line{Time: d.scheduler.Now(), Stream: stream, Level: level, Text: text}
 		run.Log(line)
-		events.Output(d.log, run, line)
+		logging.Output(d.log, run, line)
 	})
 	defer output.Close()
 	return d.sandbox.Run(ctx, project.Launch{

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -18,7 +18,7 @@ import (
 // A rehearsal has one of its own, and keeps its records in memory.
 func (d *Daemon) openJournal() (folder string, err error) {
 	if !d.options.Rehearse {
-		s, err := store.Open(d.options.Project.State)
+		s, err := sqlite.Open(d.options.Project.State)
 		if err == nil {
 			d.journal, d.closeJournal = s, s.Close
 		}

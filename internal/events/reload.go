@@ -1,3 +1,4 @@
+// Package events words what a daemon, or a node of a cluster, has to tell its log.
 package events
 
 import (

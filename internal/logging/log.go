@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // Options choose the form of a [Log].

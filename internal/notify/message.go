@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 // message is the body of a webhook.

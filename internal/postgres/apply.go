@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -32,7 +32,7 @@ func apply(ctx context.Context, tx pgx.Tx, p *pgx.Batch, b *journal.Batch) error
 	jobs, records := jobRows{}, map[int64]*journal.Record{}
 	for i := range b.Jobs {
 		s := &b.Jobs[i]
-		jobs[s.Job] = &jobRow{keep: int64(s.Keep), state: store.EncodeState(s)}
+		jobs[s.Job] = &jobRow{keep: int64(s.Keep), state: sqlite.EncodeState(s)}
 	}
 	for i := range b.Records {
 		r := &b.Records[i]
@@ -109,7 +109,7 @@ func (jobs jobRows) queueRecords(p *pgx.Batch, runs []int64, records map[int64]*
 	job, status, node := make([]string, n), make([]string, n), make([]string, n)
 	for i, run := range runs {
 		r := records[run]
-		due[i], kind[i], blob[i] = r.Due, r.Status.Kind(), store.EncodeRecord(r)
+		due[i], kind[i], blob[i] = r.Due, r.Status.Kind(), sqlite.EncodeRecord(r)
 		job[i], status[i], node[i] = r.Job, string(r.Status), r.Node
 		jobs[r.Job].records[kind[i]]++
 	}
@@ -209,7 +209,7 @@ func (jobs jobRows) queueStates(p *pgx.Batch, names []string) {
 		row := jobs[name]
 		ok[i], other[i], state[i] = row.records[journal.KindOK], row.records[journal.KindOther], row.state
 		if row.state == nil {
-			state[i] = store.EncodeState(&journal.JobState{})
+			state[i] = sqlite.EncodeState(&journal.JobState{})
 		}
 	}
 	p.Queue(`INSERT INTO jobs (job, ok_records, other_records, state)

@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
 // source has more records, and more bytes of logs, than fit in a batch of an import.
-func source(t *testing.T) *store.Store {
-	s, err := store.Open(t.TempDir())
+func source(t *testing.T) *sqlite.Store {
+	s, err := sqlite.Open(t.TempDir())
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	at := time.Unix(1_800_000_000, 1)

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/wasched/wasched/internal/store"
+	"github.com/wasched/wasched/internal/sqlite"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -38,7 +38,7 @@ func load(ctx context.Context, conn *pgx.Conn) (s journal.Snapshot, revision int
 	var job string
 	var blob []byte
 	p.Queue(`SELECT job, state FROM jobs ORDER BY job`).Query(each(func() error {
-		state, err := store.DecodeState(job, blob)
+		state, err := sqlite.DecodeState(job, blob)
 		s.Jobs = append(s.Jobs, state)
 		return err
 	}, &job, &blob))
@@ -97,14 +97,14 @@ func queueHistory(p *pgx.Batch, q journal.Query, records *[]journal.Record) {
 	var run int64
 	var blob []byte
 	query.Query(each(func() error {
-		record, err := store.DecodeRecord(run, blob)
+		record, err := sqlite.DecodeRecord(run, blob)
 		*records = append(*records, record)
 		return err
 	}, &run, &blob))
 }
 
 // EncodeLines returns a piece of a log as the column logs.lines holds it.
-func EncodeLines(lines []journal.Line) []byte { return store.EncodeLines(lines) }
+func EncodeLines(lines []journal.Line) []byte { return sqlite.EncodeLines(lines) }
 
 // Log implements [journal.Journal]. Pieces may overlap; the log ends at a gap.
 func (db *DB) Log(ctx context.Context, run int64, skip int) (lines []journal.Line, err error) {
@@ -115,7 +115,7 @@ func (db *DB) Log(ctx context.Context, run int64, skip int) (lines []journal.Lin
 	p.Queue(`SELECT skip, lines FROM logs
 		WHERE run = $1 AND skip >= (SELECT max(skip) FROM logs WHERE run = $1 AND skip <= $2)
 		ORDER BY skip`, run, skip).Query(each(func() error {
-		piece, err := store.DecodeLines(blob)
+		piece, err := sqlite.DecodeLines(blob)
 		if known := skip + len(lines) - start; 0 <= known && known < len(piece) {
 			lines = append(lines, piece[known:]...)
 		}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 const maxSize = 64 << 10

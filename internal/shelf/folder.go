@@ -11,9 +11,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/internal/watch"
 	"github.com/wasched/wasched/runtime"
-	"github.com/wasched/wasched/spell"
 )
 
 var errMissing = errors.New("no such file")

@@ -9,8 +9,8 @@ import (
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/logging"
 	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
-	"github.com/wasched/wasched/spell"
 )
 
 // Plugins is what it takes to really run a file's jobs.

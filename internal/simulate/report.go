@@ -9,9 +9,9 @@ import (
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/logging"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 // Style is what the terminal can show.

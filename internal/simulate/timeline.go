@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/wasched/wasched/internal/logging"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/spell"
 )
 
 // maxRows keeps the timeline to about a screen.

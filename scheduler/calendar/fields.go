@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // A field describes one position of a cron line.

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 const minInterval = 10 * time.Millisecond

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // maxText bounds the work that a schedule from an untrusted source can ask for.

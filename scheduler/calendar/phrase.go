@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // A phrase gathers the clauses of a schedule in words, which may come in any order.

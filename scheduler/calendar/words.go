@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 const phraseExample = `write a phrase like "weekdays at 9:30", "2nd thursday at noon" or "june 1"`

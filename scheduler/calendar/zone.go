@@ -9,7 +9,7 @@ import (
 	"time"
 	_ "time/tzdata" // so that zones work on Windows and in an empty container
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 // zoneList names the zones of time/tzdata, which cannot list them itself.

@@ -1,5 +1,4 @@
-// Package events words what a daemon, or a node of a cluster, has to tell its log.
-package events
+package logging
 
 import (
 	"context"

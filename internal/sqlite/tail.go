@@ -1,4 +1,4 @@
-package store
+package sqlite
 
 // The kinds of edit. Their numbers are part of the format.
 const (

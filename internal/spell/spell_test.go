@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wasched/wasched/spell"
+	"github.com/wasched/wasched/internal/spell"
 )
 
 const day = 24 * time.Hour

@@ -1,4 +1,4 @@
-// Package store is the journal on SQLite, in a state folder.
+// Package sqlite is the journal on SQLite, in a state folder.
 //
 // A row for each record would cost more than a small run does, and an index by
 // job would make each commit write a page for each job. So a commit appends one
@@ -43,4 +43,4 @@
 //
 // A log is its pieces in logs, in its entry and in the tail, in that order. A
 // piece counts only if Skip lines came before it, so a repeated one does no harm.
-package store
+package sqlite
