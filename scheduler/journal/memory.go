@@ -20,8 +20,9 @@ type Memory struct {
 }
 
 type memoryJob struct {
-	state *JobState      // nil in a volatile journal
-	ids   [Kinds][]int64 // ascending
+	state  *JobState        // nil in a volatile journal
+	queued map[int64]Queued // by Seq; likewise
+	ids    [Kinds][]int64   // ascending
 }
 
 type memoryRun struct {
@@ -50,12 +51,13 @@ func (m *Memory) Load(context.Context) (Snapshot, error) {
 	for name, job := range m.jobs {
 		state := *cmp.Or(job.state, &JobState{Job: name})
 		state.Waiting, state.Notices = slices.Clone(state.Waiting), slices.Clone(state.Notices)
-		s.Jobs = append(s.Jobs, state)
+		s.Jobs, s.Queued = append(s.Jobs, state), slices.AppendSeq(s.Queued, maps.Values(job.queued))
 		for _, id := range job.ids[KindRunning] {
 			s.Running = append(s.Running, m.runs[id].record)
 		}
 	}
 	slices.SortFunc(s.Jobs, func(a, b JobState) int { return cmp.Compare(a.Job, b.Job) })
+	slices.SortFunc(s.Queued, func(a, b Queued) int { return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Seq, b.Seq)) })
 	slices.SortFunc(s.Running, func(a, b Record) int { return cmp.Compare(a.Run, b.Run) })
 	return s, nil
 }
@@ -76,6 +78,9 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 		for _, state := range b.Jobs {
 			state.Waiting, state.Notices = slices.Clone(state.Waiting), slices.Clone(state.Notices)
 			m.job(state.Job).state = &state
+		}
+		for _, q := range b.Queued {
+			m.job(q.Job).queue(q)
 		}
 	}
 	for _, record := range b.Records {
@@ -105,6 +110,17 @@ func (m *Memory) job(name string) *memoryJob {
 		m.jobs[name] = job
 	}
 	return job
+}
+
+func (job *memoryJob) queue(q Queued) {
+	switch {
+	case q.Gone:
+		delete(job.queued, q.Seq)
+	case job.queued == nil:
+		job.queued = map[int64]Queued{q.Seq: q}
+	default:
+		job.queued[q.Seq] = q
+	}
 }
 
 func (m *Memory) put(record Record) {

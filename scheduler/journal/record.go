@@ -17,7 +17,7 @@ const (
 	Timeout     Status = "timeout"
 	OutOfMemory Status = "out_of_memory"
 	Canceled    Status = "canceled"
-	Skipped     Status = "skipped" // the job was still running or waiting
+	Skipped     Status = "skipped" // the job was busy, or one that it follows was not ok
 	Missed      Status = "missed"  // too late, or passed over in catching up
 	Lost        Status = "lost"    // the process died, or stopped without waiting
 )
@@ -84,6 +84,7 @@ type Record struct {
 	Count      int64     // the slots in a row; 0 for a run
 	LastDue    time.Time // the last slot in a row
 	Node       string    // where it ran, in a cluster
+	Origin     Origin
 }
 
 type recordJSON struct {
@@ -119,8 +120,9 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	var j recordJSON
 	err := json.Unmarshal(data, &j)
 	*r = Record{
-		j.Run, j.Job, j.Due, j.Started, time.Duration(j.DurationMS*1000+0.5) * time.Microsecond, j.Status, j.ExitCode,
-		j.Attempt, j.Cause, j.PeakMemory, j.Error, j.Count, j.LastDue, j.Node,
+		Run: j.Run, Job: j.Job, Due: j.Due, Started: j.Started, Duration: time.Duration(j.DurationMS*1000+0.5) * time.Microsecond,
+		Status: j.Status, ExitCode: j.ExitCode, Attempt: j.Attempt, Cause: j.Cause, PeakMemory: j.PeakMemory, Error: j.Error,
+		Count: j.Count, LastDue: j.LastDue, Node: j.Node,
 	}
 	return err
 }
