@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/wasched/wasched/scheduler/internal/planner"
 )
 
 // ErrFixedClock is the error for moving the clock without [Options.MovableClock].
@@ -16,15 +18,12 @@ const farthest = 200 * 365 * 24 * time.Hour
 // it has been moved.
 func (s *Scheduler) Now() time.Time {
 	// Without its monotonic reading, so that comparisons see the clock jump.
-	return s.options.Now().Round(0).Add(s.Shift())
+	return s.options.Now().Round(0).Add(time.Duration(s.shift.Load()))
 }
 
-// Shift returns how far the clock has been moved.
-func (s *Scheduler) Shift() time.Duration { return time.Duration(s.shift.Load()) }
-
-// PlanningTime is Now, except that it stands still between the steps of
+// planningTime is Now, except that it stands still between the steps of
 // AdvanceClock, so that what happens there does not depend on the machine's speed.
-func (s *Scheduler) PlanningTime() time.Time {
+func (s *Scheduler) planningTime() time.Time {
 	if held := s.held.Load(); held != nil {
 		return *held
 	}
@@ -35,14 +34,14 @@ func (s *Scheduler) PlanningTime() time.Time {
 // right again. Every job and Wait starts afresh with its first slot after t.
 func (s *Scheduler) SetClock(ctx context.Context, t time.Time) error {
 	return s.moveClock(ctx, func() error {
-		return s.command(ctx, func(p *planner) error {
+		return s.command(ctx, func(p *planner.Planner) error {
 			if t.IsZero() {
 				s.shift.Store(0)
 				t = s.Now()
 			} else if err := s.shiftTo(t); err != nil {
 				return err
 			}
-			p.jump(t)
+			p.Jump(t)
 			return nil
 		})
 	})
@@ -53,11 +52,11 @@ func (s *Scheduler) SetClock(ctx context.Context, t time.Time) error {
 func (s *Scheduler) AdvanceClock(ctx context.Context, d time.Duration) error {
 	return s.moveClock(ctx, func() error {
 		var target time.Time
-		err := s.command(ctx, func(p *planner) error {
-			if target = p.now.Add(d); d < 0 || d > farthest || !p.started {
+		err := s.command(ctx, func(p *planner.Planner) error {
+			if target = p.Now().Add(d); d < 0 || d > farthest || !p.Started() {
 				return errors.New("the clock advances only forwards, by at most 200 years, once the scheduler is started")
 			}
-			s.held.Store(new(p.now))
+			s.held.Store(new(p.Now()))
 			return nil
 		})
 		defer s.release()
@@ -71,20 +70,20 @@ func (s *Scheduler) AdvanceClock(ctx context.Context, d time.Duration) error {
 // step moves the held clock to the next thing that is due, once all is at rest.
 func (s *Scheduler) step(ctx context.Context, target time.Time) (arrived bool, err error) {
 	busy := false
-	err = s.command(ctx, func(p *planner) error {
-		if busy = len(p.running) > 0; busy || p.ready.Len() > 0 {
+	err = s.command(ctx, func(p *planner.Planner) error {
+		if busy = p.Running() > 0; busy || p.MayStart() {
 			return nil
 		}
-		if arrived = p.now.Equal(target); arrived {
+		if arrived = p.Now().Equal(target); arrived {
 			return nil
 		}
-		next := earlier(p.wakeAt(), target)
+		next := planner.Earlier(p.WakeAt(), target)
 		if err := s.shiftTo(next); err != nil {
 			return err
 		}
 		s.held.Store(&next)
-		p.looked = next // no time passed unseen
-		p.advance(next)
+		p.Skip(next)
+		p.Advance(next)
 		return nil
 	})
 	if err == nil && busy {
@@ -128,26 +127,4 @@ func (s *Scheduler) moveClock(ctx context.Context, move func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// jump plans everything again from a new time, as if it had been loaded then.
-// Retries and wakes come no later than they would have.
-func (p *planner) jump(now time.Time) {
-	back := min(now.Sub(p.now), 0)
-	p.now, p.looked, p.latest = now, now, now
-	for _, e := range p.entries() {
-		if !e.present() {
-			continue
-		}
-		if !e.state.Wake.IsZero() {
-			e.state.Wake = e.state.Wake.Add(back)
-		}
-		if e.state.Cursor = now; e.state.LastEnded.After(now) {
-			e.state.LastEnded = now
-		}
-		p.dropFuture(e)
-		p.rewind(e)
-		p.attend(e, false)
-	}
-	p.replanWaits()
 }

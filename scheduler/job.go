@@ -1,157 +1,67 @@
 package scheduler
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"hash/fnv"
-	"time"
+	"context"
 
-	"github.com/wasched/wasched/scheduler/calendar"
+	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/scheduler/work"
 )
 
-// Job is something to run, and when.
-type Job struct {
-	// Name identifies the job, also across restarts. Required.
-	Name string
-	// Rule gives the job's slots. Default: none, so it runs when triggered.
-	Rule *calendar.Rule
-	// Executor does the work; see [Func]. Required.
-	Executor Executor
-	// Timeout ends the context of a run. Default: none.
-	Timeout time.Duration
-	// Memory is what a run counts for in [Limits]. Default: nothing.
-	Memory int64
-	// Disabled keeps the job listed, but never runs it.
-	Disabled bool
-	// After names jobs to follow, in place of a Rule. The job runs when each has
-	// run since it last started, ended ok, and is neither running nor due.
-	After []string
+// Packages work and journal describe the fields of these, with their defaults.
+type (
+	// Job is something to run, and when.
+	Job = work.Job
+	// Policy says what to do when a job cannot simply run on time.
+	Policy = work.Policy
+	// Overlap is a policy for slots that are due while their job runs or waits.
+	Overlap = work.Overlap
+	// CatchUp is a policy for slots that passed unseen.
+	CatchUp = work.CatchUp
+	// Limits bounds what runs at once.
+	Limits = work.Limits
+	// JobStatus is how a job stands, what it is doing, and what it will do next.
+	JobStatus = work.Status
+	// ChainError is a fault in a job's After.
+	ChainError = work.ChainError
+	// Executor does a job's work.
+	Executor = work.Executor
+	// Run is one attempt at a job.
+	Run = work.Run
+	// Result says how a run ended.
+	Result = journal.Outcome
+	// Elsewhere says where and when a run of a [Remote] took place.
+	Elsewhere = journal.Elsewhere
+)
 
-	Policy
-}
-
-// Policy says what to do when a job cannot simply run on time.
-type Policy struct {
-	// Overlap applies to a slot that is due while the job runs or waits.
-	// Default: [OverlapSkip].
-	Overlap Overlap
-	// Lock makes jobs with the same one take turns, in due order. Default: none.
-	Lock string
-	// Queue names the workers that may run the job, once there are [Scheduler.SetQueues].
-	Queue string
-	// CatchUp applies to slots that passed while the process was down or
-	// suspended. Default: [CatchUpOnce].
-	CatchUp CatchUp
-	// MaxLate is how long after its jitter a slot may still start. Default: for ever.
-	MaxLate time.Duration
-	// Jitter delays each slot by a part of it that the name fixes. Default: none.
-	Jitter time.Duration
-	// Retries is how often a failure is tried again. Default: never.
-	Retries int
-	// RetryDelay is the wait before the first retry. It doubles for each further
-	// one, to at most an hour. Default: 5s.
-	RetryDelay time.Duration
-	// MinWake is the soonest that [Result.Wake] takes effect. Default: 10s.
-	MinWake time.Duration
-	// Notify keeps the job's first failure after its retries, a missed slot, and its
-	// recovery from either, for [Scheduler.Notices]. Default: off.
-	Notify bool
-	// Keep is how many ok records are kept, and how many others. Default: 200.
-	Keep int
-}
-
-// Overlap is a policy for slots that are due while their job runs or waits.
-type Overlap uint8
-
-// The overlap policies.
+// The policies, and the values of settings that are left at zero.
 const (
-	OverlapSkip    Overlap = iota // record the slot as skipped
-	OverlapQueue                  // let one slot wait, and skip further ones
-	OverlapReplace                // cancel what runs or waits, and start when it has ended
-	OverlapAllow                  // run side by side
+	OverlapSkip    = work.OverlapSkip
+	OverlapQueue   = work.OverlapQueue
+	OverlapReplace = work.OverlapReplace
+	OverlapAllow   = work.OverlapAllow
+
+	CatchUpOnce = work.CatchUpOnce
+	CatchUpAll  = work.CatchUpAll
+	CatchUpNone = work.CatchUpNone
+
+	DefaultWorkers    = work.DefaultWorkers
+	DefaultRetryDelay = work.DefaultRetryDelay
+	DefaultMinWake    = work.DefaultMinWake
+	DefaultKeep       = work.DefaultKeep
 )
 
-// CatchUp is a policy for slots that passed unseen.
-type CatchUp uint8
+// Func makes a plain function an [Executor]. It finds its run with [RunFrom].
+type Func func(ctx context.Context) error
 
-// The catch-up policies.
-const (
-	CatchUpOnce CatchUp = iota // run the latest, and record the others as missed
-	CatchUpAll                 // run each, one at a time and in order; new slots join the end
-	CatchUpNone                // record all as missed
-)
+type runKey struct{}
 
-// The values of settings that are left at zero.
-const (
-	DefaultWorkers    = 64
-	DefaultRetryDelay = 5 * time.Second
-	DefaultMinWake    = 10 * time.Second
-	DefaultKeep       = 200
-)
-
-// Limits bounds what runs at once. The oldest slot goes first.
-type Limits struct {
-	// Workers is the number of runs. Default: 64.
-	Workers int
-	// Memory is the sum of their [Job.Memory]; one run always may. Default: no limit.
-	Memory int64
+// Execute implements [Executor].
+func (f Func) Execute(ctx context.Context, run *Run) Result {
+	return Result{Err: f(context.WithValue(ctx, runKey{}, run))}
 }
 
-func (l Limits) check() error {
-	if l.Workers < 0 || l.Memory < 0 {
-		return fmt.Errorf("limits may not be negative: Workers is %d, Memory is %d", l.Workers, l.Memory)
-	}
-	return nil
-}
-
-func (j *Job) check() error {
-	switch {
-	case j.Name == "":
-		return errors.New("a job needs a name")
-	case j.Executor == nil:
-		return fmt.Errorf("job %q needs an Executor", j.Name)
-	case j.Rule != nil && len(j.After) > 0:
-		return fmt.Errorf("job %q has both a Rule and After", j.Name)
-	case min(j.Timeout, j.MaxLate, j.Jitter, j.RetryDelay, j.MinWake) < 0 || min(j.Retries, j.Keep) < 0 || j.Memory < 0:
-		return fmt.Errorf("job %q has a negative setting", j.Name)
-	case j.Overlap > OverlapAllow || j.CatchUp > CatchUpNone:
-		return fmt.Errorf("job %q has an unknown policy", j.Name)
-	}
-	return nil
-}
-
-// ruleKey changes whenever the job must start afresh from the time of loading.
-func (j *Job) ruleKey() string {
-	switch {
-	case j.Disabled:
-		return "disabled"
-	case len(j.After) > 0:
-		return "after"
-	case j.Rule == nil:
-		return "manual"
-	}
-	return j.Rule.Key()
-}
-
-// Delay returns the part of its Jitter by which this job's slots are put off.
-func (j *Job) Delay() time.Duration {
-	if j.Jitter <= 0 {
-		return 0
-	}
-	h := fnv.New64a()
-	h.Write([]byte(j.Name))
-	// FNV gives like sums for like names; the multiplication spreads them.
-	sum := h.Sum64() * 0x9e3779b97f4a7c15
-	return time.Duration((sum ^ sum>>32) % uint64(j.Jitter)).Truncate(time.Microsecond)
-}
-
-// backoff returns the wait before the given attempt.
-func (p *Policy) backoff(attempt int) time.Duration {
-	first := cmp.Or(p.RetryDelay, DefaultRetryDelay)
-	delay := first
-	for ; attempt > 2 && delay < time.Hour; attempt-- {
-		delay *= 2
-	}
-	return max(first, min(delay, time.Hour))
+// RunFrom returns the run that a [Func] was called for, or nil outside one.
+func RunFrom(ctx context.Context) *Run {
+	run, _ := ctx.Value(runKey{}).(*Run)
+	return run
 }

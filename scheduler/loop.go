@@ -2,11 +2,10 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"runtime/debug"
 	"time"
 
+	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -22,12 +21,6 @@ const (
 	listenerBacklog = 1024
 )
 
-var (
-	errTimeout   = fmt.Errorf("the job's timeout passed: %w", context.DeadlineExceeded)
-	errGoexit    = errors.New("the job ended its goroutine")
-	errAbandoned = errors.New("the scheduler stopped without waiting for the run")
-)
-
 // loop drives the planner: plan, commit, act, sleep. All that happens during one
 // commit shares the next.
 func (s *Scheduler) loop() {
@@ -38,26 +31,35 @@ func (s *Scheduler) loop() {
 	}()
 	timer := time.NewTimer(longestSleep)
 	defer timer.Stop()
-	var plan plan
+	var (
+		plan    planner.Plan
+		claimed []*flight
+	)
 	for {
 		s.beat()
 		s.mu.Lock()
-		p, waiting := s.planner, s.commits
-		p.recycle(plan)
-		p.advance(s.PlanningTime())
-		plan, s.commits = p.plan(), nil
-		for _, c := range p.running {
-			plan.batch.Logs = c.run.drain(plan.batch.Logs)
-		}
-		wakeAt, busy, last := p.wakeAt(), len(p.running) > 0, p.stopping && len(p.running) == 0
+		p, waiting, weight := s.planner, s.commits, s.weight
+		p.Recycle(plan)
+		p.Advance(s.planningTime())
+		s.takeLogs()
+		plan, s.commits, s.weight = p.Plan(), nil, 0
+		wakeAt, busy := p.WakeAt(), p.Running() > 0
+		last := p.Stopping() && !busy
 		s.mu.Unlock()
 
-		if !s.commit(&plan, waiting) {
+		clear(claimed)
+		claimed = claimed[:0]
+		for _, c := range plan.Starts {
+			claimed = append(claimed, &flight{claim: c, run: Run{Ticket: c.Ticket, Source: s.options.Journal}})
+		}
+		began := time.Now()
+		if !s.commit(plan.Batch, claimed, waiting) {
 			return
 		}
-		s.act(plan)
+		s.giveBack(weight, began)
+		s.act(plan, claimed)
 		if len(s.options.Listeners) > 0 {
-			unheard = append(unheard, plan.final...)
+			unheard = append(unheard, plan.Final...)
 		}
 		if last {
 			return
@@ -74,7 +76,7 @@ func (s *Scheduler) loop() {
 			sleep = logDelay
 		}
 		if !wakeAt.IsZero() {
-			sleep = min(sleep, wakeAt.Sub(s.PlanningTime()))
+			sleep = min(sleep, wakeAt.Sub(s.planningTime()))
 		}
 		timer.Reset(sleep)
 		select {
@@ -87,11 +89,11 @@ func (s *Scheduler) loop() {
 // commit offers a batch to the journal until it is taken, and tells those who
 // wait how the first attempt went. It gives up, and returns false, only if the
 // scheduler is stopping and has no run left to wait for.
-func (s *Scheduler) commit(plan *plan, waiting []chan error) bool {
+func (s *Scheduler) commit(b journal.Batch, claimed []*flight, waiting []chan error) bool {
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, longestRetry) {
 		var err error
-		if !plan.batch.Empty() {
-			err = s.write(plan)
+		if !b.Empty() {
+			err = s.write(b, claimed)
 		}
 		if err != nil {
 			err = fmt.Errorf("cannot write to the journal: %w", err)
@@ -100,7 +102,7 @@ func (s *Scheduler) commit(plan *plan, waiting []chan error) bool {
 		s.mu.Lock()
 		before := s.failing
 		s.failing = err
-		hopeless := s.planner.stopping && len(s.cancels) == 0
+		hopeless := s.planner.Stopping() && len(s.flights) == 0
 		if err != nil {
 			waiting, s.commits = append(waiting, s.commits...), nil
 		}
@@ -134,29 +136,34 @@ func (s *Scheduler) commit(plan *plan, waiting []chan error) bool {
 }
 
 // act carries out a plan whose batch is committed.
-func (s *Scheduler) act(plan plan) {
+func (s *Scheduler) act(plan planner.Plan, claimed []*flight) {
 	s.mu.Lock()
-	for _, c := range plan.starts {
-		if s.planner.running[c.run.ID] != c {
+	now := s.planningTime()
+	for _, f := range claimed {
+		wanted, late := s.planner.Launch(f.claim, now)
+		if !wanted {
 			continue // abandoned during the commit
 		}
-		ctx, cancel := context.WithCancelCause(context.Background())
-		s.cancels[c] = cancel
-		if c.canceled != "" {
-			cancel(context.Canceled)
+		f.late = late && s.options.Remote == nil // a remote run is on its way by now
+		f.ctx, f.cancel = context.WithCancelCause(context.Background())
+		if s.flights[f.claim] = f; f.claim.Canceled() {
+			f.cancel(context.Canceled)
 		}
-		s.assign(task{ctx, c})
+		s.assign(f)
 	}
-	for _, c := range plan.cancels {
-		if cancel := s.cancels[c]; cancel != nil {
-			cancel(context.Canceled)
+	for _, c := range plan.Cancels {
+		if f := s.flights[c]; f != nil {
+			f.cancel(context.Canceled)
+		}
+	}
+	for _, w := range plan.Waits {
+		if over := s.waits[w]; over != nil {
+			close(over)
+			delete(s.waits, w)
 		}
 	}
 	s.mu.Unlock()
-	for _, w := range plan.waits {
-		close(w.over)
-	}
-	for _, warning := range plan.warnings {
+	for _, warning := range plan.Warnings {
 		s.options.Logger.Warn(warning)
 	}
 }
@@ -177,57 +184,10 @@ func (s *Scheduler) announce(records []journal.Record) bool {
 		case <-s.poked:
 		}
 		s.mu.Lock()
-		needed := len(s.commits) > 0 || s.planner.stopping
+		needed := len(s.commits) > 0 || s.planner.Stopping()
 		s.mu.Unlock()
 		if needed {
 			return false
-		}
-	}
-}
-
-// execute does one run, on the goroutine of w.
-func (s *Scheduler) execute(ctx context.Context, c *claim, w worker) {
-	started, stopwatch := s.PlanningTime(), time.Now()
-	result := Result{Err: errGoexit} // unless it returns or panics
-	defer func() {
-		if value := recover(); value != nil {
-			result = Result{Err: fmt.Errorf("panic: %v\n%s", value, debug.Stack())}
-		}
-		took := time.Since(stopwatch)
-		if result.Status == journal.Missed {
-			took = 0
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if cancel := s.cancels[c]; cancel != nil { // else it was abandoned
-			cancel(nil)
-			delete(s.cancels, c)
-		}
-		s.planner.end(c, result, span{started, s.PlanningTime(), took})
-		if result.Err != errGoexit { //nolint:errorlint // a job cannot return this very value
-			s.rest(w)
-		}
-		signal(s.ended)
-		s.poke()
-	}()
-
-	// A failing journal may have held the claim back for long. A remote run is on its way by now.
-	if s.options.Remote == nil && !c.deadline.IsZero() && started.After(c.deadline) && started.Sub(c.started) > gapLimit {
-		result = Result{Status: journal.Missed, Err: errors.New(whyLate)}
-		return
-	}
-	if c.job.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.job.Timeout, errTimeout)
-		defer cancel()
-	}
-	c.run.Source = s.options.Journal
-	result = c.job.Executor.Execute(ctx, &c.run)
-	if result.Err != nil {
-		// Error is the job's code too, so it is called where a panic is caught.
-		result.Err = errors.New(result.Err.Error())
-		if result.Status == "" && errors.Is(context.Cause(ctx), errTimeout) {
-			result.Status = journal.Timeout
 		}
 	}
 }

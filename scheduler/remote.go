@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
-	"github.com/wasched/wasched/scheduler/quadheap"
 )
 
 // Remote is for runs that take place in other processes, and so may outlive the
@@ -26,124 +26,48 @@ type Start struct {
 	Deadline time.Time // after which the run is missed, and must not begin; zero for none
 }
 
-// Elsewhere says where and when a remote run took place.
-type Elsewhere struct {
-	Node    string
-	Started time.Time // zero if it never began
-	Took    time.Duration
-}
-
 // SetQueues limits how many runs each [Policy.Queue] has at once. One that is not
 // named has none, so its jobs wait. Until this is called, queues mean nothing.
 func (s *Scheduler) SetQueues(sizes map[string]int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.planner.sizes = sizes
-	s.poke()
+	queues := map[string][]Limits{}
+	for name, workers := range sizes {
+		queues[name] = []Limits{{Workers: workers}}
+	}
+	Operate(s).SetMachines(queues)
 }
 
 // Leave is Stop for a scheduler with a [Remote]: it waits for no run, and leaves
 // them in the journal for its successor. Their executors' contexts end with the
 // cause [ErrStopped], which tells that from a cancel.
 func (s *Scheduler) Leave(ctx context.Context) error {
-	s.Drain()
+	Operate(s).Drain()
 	s.mu.Lock()
-	clear(s.planner.running)
-	for _, cancel := range s.cancels {
-		cancel(ErrStopped)
-	}
-	clear(s.cancels)
+	s.planner.Leave()
+	s.dropFlights(ErrStopped)
 	s.mu.Unlock()
 	return s.Stop(ctx)
 }
 
-// write commits the batch of a plan.
-func (s *Scheduler) write(plan *plan) error {
+// write commits a batch, with the runs that it claims.
+func (s *Scheduler) write(b journal.Batch, claimed []*flight) error {
 	if s.options.Remote == nil {
-		return s.options.Journal.Commit(s.writing, plan.batch)
+		return s.options.Journal.Commit(s.writing, b)
 	}
 	var starts []Start
-	for _, c := range plan.starts {
-		if !c.adopted {
-			starts = append(starts, Start{&c.run, c.job, c.deadline})
+	for _, f := range claimed {
+		if !f.claim.Adopted {
+			starts = append(starts, Start{&f.run, f.claim.Spec, f.claim.Deadline})
 		}
 	}
-	return s.options.Remote.Dispatch(s.writing, plan.batch, starts)
+	return s.options.Remote.Dispatch(s.writing, b, starts)
 }
 
-// adoptRuns takes from the snapshot the runs that go on, and returns their claims.
-func adoptRuns(remote Remote, from *journal.Snapshot) (claims []*claim) {
-	if remote == nil {
-		return nil
-	}
-	var lost []journal.Record
-	for _, r := range from.Running {
-		start, ok := remote.Adopt(r)
-		if !ok {
-			lost = append(lost, r)
-			continue
+// adopt returns the claims of the snapshot's runs that go on.
+func adopt(remote Remote, from journal.Snapshot) (claims []*planner.Claim) {
+	for i := 0; remote != nil && i < len(from.Running); i++ {
+		if start, ok := remote.Adopt(from.Running[i]); ok {
+			claims = append(claims, planner.Adopt(from.Running[i], start.Job, start.Run.Version))
 		}
-		claims = append(claims, &claim{
-			run: Run{ID: r.Run, Job: r.Job, Due: r.Due, Attempt: r.Attempt, Cause: r.Cause, Version: start.Run.Version},
-			job: start.Job, started: r.Started, adopted: true,
-		})
 	}
-	from.Running = lost
 	return claims
-}
-
-// place records when and where a remote run took place. One that was lost before it
-// could tell keeps the time of its claim.
-func (w *Elsewhere) place(record *journal.Record) {
-	record.Node, record.Duration = w.Node, w.Took
-	if !w.Started.IsZero() || w.Node == "" {
-		record.Started = w.Started
-	}
-}
-
-// queue is the places of one [Policy.Queue], and the jobs that wait for one.
-type queue struct {
-	lock // never held: only a place to park
-	used int
-}
-
-func (p *planner) queueOf(job *Job) *queue {
-	q := p.queues[job.Queue]
-	if q == nil {
-		q = &queue{}
-		p.queues[job.Queue] = q
-	}
-	return q
-}
-
-// parkAtQueue sets a ready job aside if its queue is full, so that others go on.
-func (p *planner) parkAtQueue(e *entry, key quadheap.Key) bool {
-	if p.sizes == nil {
-		return false
-	}
-	q := p.queueOf(e.job)
-	if q.used < p.sizes[e.job.Queue] {
-		return false
-	}
-	p.ready.Remove(&e.turn)
-	q.parked.Set(&e.turn, key)
-	e.parked = &q.lock
-	p.unpark(e.job.Lock)
-	return true
-}
-
-// unparkQueues lets the oldest jobs try for the free places, and reports whether any do.
-func (p *planner) unparkQueues() (some bool) {
-	if p.sizes == nil {
-		return false
-	}
-	for name, q := range p.queues {
-		for range min(p.sizes[name]-q.used, q.parked.Len()) {
-			e, key := q.parked.Top()
-			q.parked.Remove(&e.turn)
-			e.parked, some = nil, true
-			p.ready.Set(&e.turn, key)
-		}
-	}
-	return some
 }

@@ -27,7 +27,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/scheduler/work"
 )
 
 // Options configures a [Scheduler].
@@ -55,8 +59,10 @@ type Options struct {
 
 // Errors that callers may want to tell apart.
 var (
-	ErrNotFound = errors.New("not found")
-	ErrDisabled = errors.New("disabled")
+	ErrNotFound = planner.ErrNotFound
+	ErrDisabled = planner.ErrDisabled
+	ErrFull     = planner.ErrFull  // 10,000 triggers wait for the job
+	ErrRange    = planner.ErrRange // a time lies outside the years 1 to 9999
 	ErrStopped  = errors.New("the scheduler is stopping")
 )
 
@@ -75,6 +81,7 @@ type Scheduler struct {
 	start   sync.Once
 	syncing chan struct{} // full during a Sync
 	rules   ruleCache
+	room    *semaphore.Weighted // in the journal, for heavy outcomes; see pace.go
 
 	born  time.Time
 	pulse atomic.Int64 // how long after that the loop last showed life
@@ -90,16 +97,18 @@ type Scheduler struct {
 
 	// mu guards what follows. It is never held during a commit or a run.
 	mu      sync.Mutex
-	planner *planner
-	cancels map[*claim]context.CancelCauseFunc // of the runs that have started
-	spare   []worker                           // at rest
-	commits []chan error                       // callers that wait for the next commit
-	failing error                              // why the journal refuses the current batch
+	planner *planner.Planner
+	flights map[*planner.Claim]*flight      // the runs that have started
+	waits   map[*planner.Wait]chan struct{} // each is closed when its wait is over
+	weight  int64                           // of room, held by the outcomes in the next batch
+	spare   []worker                        // at rest
+	commits []chan error                    // callers that wait for the next commit
+	failing error                           // why the journal refuses the current batch
 }
 
 // New loads the journal and returns a scheduler that is yet to be started.
 func New(o Options) (*Scheduler, error) {
-	if err := o.check(); err != nil {
+	if err := o.Check(); err != nil {
 		return nil, err
 	}
 	remember := linger
@@ -118,17 +127,13 @@ func New(o Options) (*Scheduler, error) {
 	}
 	s := &Scheduler{
 		options: o, poked: make(chan struct{}, 1), heard: make(chan []journal.Record, listenerBacklog),
-		done: make(chan struct{}), cancels: map[*claim]context.CancelCauseFunc{},
-		syncing: make(chan struct{}, 1),
-		born:    time.Now(), stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
+		done: make(chan struct{}), flights: map[*planner.Claim]*flight{}, waits: map[*planner.Wait]chan struct{}{},
+		syncing: make(chan struct{}, 1), room: semaphore.NewWeighted(commitWeight),
+		born: time.Now(), stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
 	}
 	s.writing, s.stopWriting = context.WithCancel(context.Background())
-	adopted := adoptRuns(o.Remote, &snapshot)
-	s.planner = newPlanner(snapshot, o.Limits, remember, s.Now())
-	s.planner.takeover = o.Takeover
-	for _, c := range adopted {
-		s.planner.occupy(s.planner.entry(c.run.Job), c)
-	}
+	s.planner = planner.New(snapshot, planner.Config{Linger: remember, Takeover: o.Takeover, Adopted: adopt(o.Remote, snapshot)}, s.Now())
+	s.planner.SetLimits(o.Limits)
 	return s, nil
 }
 
@@ -138,29 +143,17 @@ func (s *Scheduler) Start() {
 	s.start.Do(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.planner.begin()
+		s.planner.Begin()
 		go s.loop()
 		go s.tell()
 	})
-}
-
-// Drain is the first half of Stop: it starts nothing new, and returns at once.
-func (s *Scheduler) Drain() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.planner.stopping {
-		close(s.stopped)
-		s.planner.stop()
-		s.dismiss()
-		s.poke()
-	}
 }
 
 // Stop starts nothing new, and waits for the runs in progress. If ctx ends
 // first, their contexts end, they are recorded as lost, and Stop returns the
 // context's error. It also reports results that the journal would not take.
 func (s *Scheduler) Stop(ctx context.Context) error {
-	s.Drain()
+	Operate(s).Drain()
 	s.Start()
 	defer s.stopWriting()
 
@@ -188,14 +181,20 @@ func (s *Scheduler) abandon() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.poke()
-	busy := len(s.planner.running) > 0
-	s.planner.glance(s.PlanningTime())
-	s.planner.abandon()
-	for _, cancel := range s.cancels {
-		cancel(errAbandoned)
-	}
-	clear(s.cancels)
+	busy := s.planner.Running() > 0
+	s.planner.Glance(s.planningTime())
+	s.takeLogs()
+	s.planner.Abandon()
+	s.dropFlights(errAbandoned)
 	return busy
+}
+
+// dropFlights ends the contexts of all runs, and waits for none. The caller holds mu.
+func (s *Scheduler) dropFlights(cause error) {
+	for _, f := range s.flights {
+		f.cancel(cause)
+	}
+	clear(s.flights)
 }
 
 // AddFunc adds a job with default settings and a schedule in the local zone.
@@ -211,35 +210,23 @@ func (s *Scheduler) AddFunc(name, schedule string, f func(ctx context.Context) e
 // keeps its next time, and a run in progress ends as it began. The jobs in its
 // After must have been added before.
 func (s *Scheduler) Add(job Job) error {
-	if err := job.check(); err != nil {
+	if err := job.Check(); err != nil {
 		return err
 	}
 	job.After = slices.Clone(job.After)
-	return s.change(func(p *planner) error {
-		if err := p.checkChain(&job); err != nil {
-			return err
-		}
-		p.set(&job)
-		return nil
-	})
+	return s.change(func(p *planner.Planner) error { return p.Add(&job) })
 }
 
 // Remove takes a job away. A run in progress goes on to its end.
 func (s *Scheduler) Remove(name string) error {
-	return s.change(func(p *planner) error {
-		e, err := p.find(name)
-		if err == nil {
-			p.remove(e)
-		}
-		return err
-	})
+	return s.change(func(p *planner.Planner) error { return p.Remove(name) })
 }
 
 // checkJobs returns copies of a whole set of jobs, if it is sound.
 func checkJobs(jobs []Job) ([]*Job, error) {
 	list, names, byName := make([]*Job, len(jobs)), make([]string, len(jobs)), make(map[string]*Job, len(jobs))
 	for i, job := range jobs {
-		if err := job.check(); err != nil {
+		if err := job.Check(); err != nil {
 			return nil, err
 		}
 		if byName[job.Name] != nil {
@@ -248,7 +235,7 @@ func checkJobs(jobs []Job) ([]*Job, error) {
 		job.After = slices.Clone(job.After)
 		list[i], names[i], byName[job.Name] = &job, job.Name, &job
 	}
-	faults := CheckChains(names, func(name string) ([]string, bool) {
+	faults := work.CheckChains(names, func(name string) ([]string, bool) {
 		if job := byName[name]; job != nil {
 			return job.After, true
 		}
@@ -261,16 +248,16 @@ func checkJobs(jobs []Job) ([]*Job, error) {
 }
 
 // change brings the planner up to the present, and lets f act on it.
-func (s *Scheduler) change(f func(p *planner) error) error {
+func (s *Scheduler) change(f func(p *planner.Planner) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.planner.stopping {
+	if s.planner.Stopping() {
 		return ErrStopped
 	}
 	if s.failing == nil {
-		s.planner.advance(s.PlanningTime())
+		s.planner.Advance(s.planningTime())
 	} else {
-		s.planner.glance(s.PlanningTime())
+		s.planner.Glance(s.planningTime())
 	}
 	defer s.poke()
 	return f(s.planner)
@@ -284,11 +271,4 @@ func signal(c chan<- struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-func (p *planner) find(name string) (*entry, error) {
-	if e := p.lookup(name); e != nil && e.present() {
-		return e, nil
-	}
-	return nil, fmt.Errorf("job %q: %w", name, ErrNotFound)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/quadheap"
 )
@@ -38,10 +39,10 @@ type Simulation struct {
 	Progress func(now time.Time)
 
 	now     time.Time
-	planner *planner
+	planner *planner.Planner
 	values  *journal.Memory
-	flights map[*claim]*flight
-	ends    quadheap.Heap[*flight]
+	flights map[*planner.Claim]*virtualRun
+	ends    quadheap.Heap[*virtualRun]
 }
 
 // Downtime is a crash and the restart after it. The runs in progress at From
@@ -53,12 +54,12 @@ type Downtime struct{ From, To time.Time }
 // time and always wakes at once from all but stopping the clock.
 const soonestWake = 10 * time.Millisecond
 
-// flight is a run whose result is known, and whose time is not yet up.
-type flight struct {
-	claim  *claim
+// virtualRun is a run whose result is known, and whose time is not yet up.
+type virtualRun struct {
+	claim  *planner.Claim
 	result Result
 	ends   time.Time
-	node   quadheap.Node[*flight]
+	node   quadheap.Node[*virtualRun]
 }
 
 // Now returns the virtual time.
@@ -69,11 +70,7 @@ func (s *Simulation) Job(name string) (JobStatus, error) {
 	if s.planner == nil {
 		return JobStatus{}, fmt.Errorf("job %q: %w", name, ErrNotFound)
 	}
-	e, err := s.planner.find(name)
-	if err != nil {
-		return JobStatus{}, err
-	}
-	return e.status(), nil
+	return s.planner.Status(name)
 }
 
 // Run simulates the whole span, from a clean slate. If ctx ends first, it
@@ -90,39 +87,38 @@ func (s *Simulation) Run(ctx context.Context) error {
 	s.boot(journal.Snapshot{}, s.From)
 	up := len(down) == 0 || !down[0].From.Before(s.From)
 	if !up {
-		s.planner.begin() // first, so the jobs get their cursors but no run for @start
+		s.planner.Begin() // first, so the jobs get their cursors but no run for @start
 	}
-	s.planner.sync(jobs)
+	s.planner.Sync(jobs)
 	for len(down) > 0 {
 		outage := down[0]
 		for down = down[1:]; len(down) > 0 && !down[0].From.After(outage.To); down = down[1:] {
-			outage.To = later(outage.To, down[0].To)
+			outage.To = planner.Later(outage.To, down[0].To)
 		}
 		if up {
 			if err := s.live(ctx, outage.From); err != nil {
 				return err
 			}
 		}
-		s.boot(s.crash(), earlier(outage.To, s.To))
+		s.boot(s.crash(), planner.Earlier(outage.To, s.To))
 		if up = !outage.To.After(s.To); !up {
-			s.tell() // of what was lost
+			s.plan() // to tell of what was lost
 			return nil
 		}
-		s.planner.sync(jobs)
+		s.planner.Sync(jobs)
 	}
 	if err := s.live(ctx, s.To); err != nil {
 		return err
 	}
 	for _, record := range s.crash().Running {
 		record.Duration = s.To.Sub(record.Started)
-		s.planner.out.final = append(s.planner.out.final, record)
+		s.tell(record)
 	}
-	s.tell()
 	return nil
 }
 
 func (s *Simulation) check() ([]*Job, error) {
-	if err := s.Limits.check(); err != nil {
+	if err := s.Limits.Check(); err != nil {
 		return nil, err
 	}
 	if s.From.IsZero() || s.To.Before(s.From) {
@@ -151,21 +147,14 @@ func (idle) Execute(context.Context, *Run) Result { return Result{} }
 // boot makes a new planner, as a new process would.
 func (s *Simulation) boot(from journal.Snapshot, now time.Time) {
 	s.now = now.Round(0).In(s.From.Location())
-	s.planner = newPlanner(from, s.Limits, linger, s.now)
-	s.flights, s.ends = map[*claim]*flight{}, quadheap.Heap[*flight]{}
+	s.planner = planner.New(from, planner.Config{Linger: linger, Unjournaled: true}, s.now)
+	s.planner.SetLimits(s.Limits)
+	s.flights, s.ends = map[*planner.Claim]*virtualRun{}, quadheap.Heap[*virtualRun]{}
 }
 
 // crash ends the planner, and returns what a journal would hold of it.
 func (s *Simulation) crash() journal.Snapshot {
-	p := s.planner
-	p.stop()
-	s.tell()
-	left := journal.Snapshot{LastRun: p.lastRun}
-	for _, e := range p.entries() {
-		left.Jobs = append(left.Jobs, e.state)
-	}
-	for _, c := range p.claims() {
-		left.Running = append(left.Running, c.record())
-	}
-	return left
+	s.planner.Stop()
+	s.plan()
+	return s.planner.Snapshot()
 }

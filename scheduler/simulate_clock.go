@@ -2,10 +2,9 @@ package scheduler
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"time"
 
+	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/quadheap"
 )
@@ -15,15 +14,14 @@ import (
 // live starts the planner, and moves the clock up to and including until.
 func (s *Simulation) live(ctx context.Context, until time.Time) error {
 	p := s.planner
-	p.begin()
+	p.Begin()
 	for {
-		// The leap from the last event was no suspend: nothing was due in between.
-		p.now, p.looked = s.now, s.now
+		p.Skip(s.now)
 		// What ends at this instant ends first, and makes room for what waited.
 		if err := s.settle(ctx); err != nil {
 			return err
 		}
-		p.advance(s.now)
+		p.Advance(s.now)
 		if err := s.settle(ctx); err != nil {
 			return err
 		}
@@ -33,109 +31,89 @@ func (s *Simulation) live(ctx context.Context, until time.Time) error {
 		if !s.now.Before(until) {
 			return nil
 		}
-		next := earlier(until, p.wakeAt())
+		next := planner.Earlier(until, p.WakeAt())
 		if s.ends.Len() > 0 {
 			f, _ := s.ends.Top()
-			next = earlier(next, f.ends)
+			next = planner.Earlier(next, f.ends)
 		}
-		s.now = later(s.now, next.Round(0).In(s.now.Location()))
+		s.now = planner.Later(s.now, next.Round(0).In(s.now.Location()))
 	}
 }
 
 // settle ends and starts runs until nothing more can happen without the clock.
 // That comes: chains have no cycles, and a retry or a wake is always later.
 func (s *Simulation) settle(ctx context.Context) error {
-	p := s.planner
-	for {
+	for again := true; again; {
 		for s.ends.Len() > 0 {
-			f, _ := s.ends.Top()
-			if f.ends.After(s.now) {
+			v, _ := s.ends.Top()
+			if v.ends.After(s.now) {
 				break
 			}
-			s.land(f)
+			s.land(v)
 		}
-		// By index: the end of one run may cancel another.
-		for i := 0; i < len(p.out.cancels); i++ {
-			if f := s.flights[p.out.cancels[i]]; f != nil {
-				f.result = Result{Err: context.Canceled}
-				s.land(f)
-			}
-		}
-		p.out.cancels = p.out.cancels[:0]
-
-		p.dispatch()
-		starts := p.out.starts
-		for _, c := range starts {
-			result := s.execute(ctx, c)
+		plan := s.plan()
+		for _, c := range plan.Starts {
+			run := &Run{Ticket: c.Ticket, Source: s.values}
+			result := run.Perform(ctx, c.Spec.Executor)
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			s.launch(c, result)
+			s.launch(c, run, result)
 		}
-		p.out.starts = starts[:0]
-		s.tell()
-		if len(starts) == 0 {
-			return ctx.Err()
+		for _, c := range plan.Cancels {
+			if v := s.flights[c]; v != nil {
+				v.result = Result{Err: context.Canceled}
+				s.land(v)
+			}
 		}
+		again = len(plan.Starts)+len(plan.Cancels) > 0
+		s.planner.Recycle(plan)
 	}
+	return ctx.Err()
 }
 
-func (s *Simulation) execute(ctx context.Context, c *claim) (result Result) {
-	defer func() {
-		if value := recover(); value != nil {
-			result = Result{Err: fmt.Errorf("panic: %v\n%s", value, debug.Stack())}
-		}
-	}()
-	c.run.Source = s.values
-	return c.job.Executor.Execute(ctx, &c.run)
+// plan passes on the final records, and keeps the one part of the batch that later runs can see.
+func (s *Simulation) plan() planner.Plan {
+	plan := s.planner.Plan()
+	if changes := plan.Batch.Changes; len(changes) > 0 {
+		_ = s.values.Commit(context.Background(), journal.Batch{Changes: changes}) // memory does not fail
+	}
+	for i := range plan.Final {
+		s.tell(plan.Final[i])
+	}
+	return plan
+}
+
+func (s *Simulation) tell(r journal.Record) {
+	if s.Listener != nil {
+		s.Listener(r)
+	}
 }
 
 // launch holds back the result of a run for as long as the run takes.
-func (s *Simulation) launch(c *claim, result Result) {
+func (s *Simulation) launch(c *planner.Claim, run *Run, result Result) {
 	var took time.Duration
 	if s.Took != nil {
-		took = s.Took(&c.run)
+		took = s.Took(run)
 	}
 	if took <= 0 {
-		s.end(c, result, span{s.now, s.now, 0})
+		s.planner.End(c, result, planner.Span{Started: s.now, Ended: s.now})
 		return
 	}
-	if limit := c.job.Timeout; limit > 0 && took > limit {
-		took, result = limit, Result{Status: journal.Timeout, Err: errTimeout}
+	if c.Timeout > 0 && took > c.Timeout {
+		took, result = c.Timeout, Result{Status: journal.Timeout, Err: errTimeout}
 	}
-	f := &flight{claim: c, result: result, ends: s.now.Add(took)}
-	f.node.Value, s.flights[c] = f, f
+	v := &virtualRun{claim: c, result: result, ends: s.now.Add(took)}
+	v.node.Value, s.flights[c] = v, v
 	// Order refines At to the nanosecond, and then puts the older run first.
 	const runBits = 54
-	order := uint64(f.ends.Nanosecond()%1000)<<runBits | uint64(c.run.ID)
-	s.ends.Set(&f.node, quadheap.Key{At: f.ends.UnixMicro(), Order: order})
+	order := uint64(v.ends.Nanosecond()%1000)<<runBits | uint64(c.ID)
+	s.ends.Set(&v.node, quadheap.Key{At: v.ends.UnixMicro(), Order: order})
 }
 
-func (s *Simulation) land(f *flight) {
-	c := f.claim
-	s.ends.Remove(&f.node)
+func (s *Simulation) land(v *virtualRun) {
+	c := v.claim
+	s.ends.Remove(&v.node)
 	delete(s.flights, c)
-	s.end(c, f.result, span{c.started, s.now, s.now.Sub(c.started)})
-}
-
-// end also keeps the one part of the batch that later runs can see.
-func (s *Simulation) end(c *claim, result Result, when span) {
-	s.planner.end(c, result, when)
-	if batch := &s.planner.out.batch; len(batch.Changes) > 0 {
-		_ = s.values.Commit(context.Background(), journal.Batch{Changes: batch.Changes}) // memory does not fail
-		batch.Changes = nil
-	}
-}
-
-// tell passes on the final records, and empties the buffers that a journal would
-// have been given. Nobody asks for a plan, so no job's state is ever copied.
-func (s *Simulation) tell() {
-	out := &s.planner.out
-	if s.Listener != nil {
-		for i := range out.final {
-			s.Listener(out.final[i])
-		}
-	}
-	out.final, out.warnings = out.final[:0], nil
-	out.batch.Records, out.batch.Logs = out.batch.Records[:0], nil
+	s.planner.End(c, v.result, planner.Span{Started: c.Started, Ended: s.now, Took: s.now.Sub(c.Started)})
 }

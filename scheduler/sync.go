@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/scheduler/calendar"
+	"github.com/wasched/wasched/scheduler/internal/planner"
 )
 
 // syncStep is how many jobs can be changed and committed in a few milliseconds.
@@ -14,7 +15,7 @@ const syncStep = 1000
 // Up to 1,000 jobs are replaced in one step. More take a step for each 1,000, between
 // which the slots that are due start; Stop may then come between two steps.
 func (s *Scheduler) Sync(jobs []Job, limits Limits) error {
-	if err := limits.check(); err != nil {
+	if err := limits.Check(); err != nil {
 		return err
 	}
 	checked, err := checkJobs(jobs)
@@ -25,19 +26,22 @@ func (s *Scheduler) Sync(jobs []Job, limits Limits) error {
 	defer func() { <-s.syncing }()
 
 	s.mu.Lock()
-	names := s.planner.names()
+	names := s.planner.Names()
 	s.mu.Unlock()
-	leaving := without(names, checked)
+	leaving := planner.Without(names, checked)
 	for more := true; more; {
 		committed := make(chan error, 1)
-		err := s.change(func(p *planner) error {
-			p.limits = limits
-			if p.removeAll(cut(&leaving)); len(leaving) == 0 {
+		err := s.change(func(p *planner.Planner) error {
+			p.SetLimits(limits)
+			for _, name := range cut(&leaving) {
+				_ = p.Remove(name) // it may be dormant already
+			}
+			if len(leaving) == 0 {
 				for _, job := range cut(&checked) {
-					p.set(job)
+					p.Set(job)
 				}
 			}
-			if more = len(leaving)+len(checked) > 0; more && p.started && s.failing == nil {
+			if more = len(leaving)+len(checked) > 0; more && p.Started() && s.failing == nil {
 				s.commits = append(s.commits, committed)
 			} else {
 				close(committed)

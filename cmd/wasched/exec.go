@@ -157,7 +157,7 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path 
 	}
 	// A guest that is stuck on a full pipe is beyond the sandbox's reach.
 	defer time.AfterFunc(job.Timeout+stuckAfter, func() { os.Exit(project.ExitTimeout) }).Stop()
-	run := &scheduler.Run{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual}
+	run := &scheduler.Run{Ticket: journal.Ticket{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual}}
 	if file != nil {
 		if run.Source, err = a.values(ctx); err != nil {
 			return exitError{code: project.ExitRefused, err: err}

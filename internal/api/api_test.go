@@ -84,7 +84,7 @@ func start(t *testing.T, state string) *project {
 	p.client = api.NewClient(state, p.offline)
 	p.stop = func() {
 		p.stop = func() {}
-		s.Interrupt()
+		scheduler.Operate(s).Interrupt()
 		must(t, s.Stop(context.Background()))
 		server.Close()
 		must(t, db.Close())

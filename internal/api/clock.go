@@ -24,7 +24,7 @@ type Clock struct {
 // Clock implements [Service].
 func (l Local) Clock(context.Context) (Clock, error) {
 	zone := l.File().Zone
-	return Clock{l.Scheduler.Now().In(zone), zone.String(), l.Scheduler.Shift().Milliseconds(), l.Rehearsal}, nil
+	return Clock{l.Scheduler.Now().In(zone), zone.String(), scheduler.Operate(l.Scheduler).Shift().Milliseconds(), l.Rehearsal}, nil
 }
 
 // MoveClock implements [Service].

@@ -58,19 +58,19 @@ func canonical(file *config.File, name string) string {
 
 // State implements [Reader].
 func (l Local) State(ctx context.Context, job string) ([]Value, error) {
-	return readState(ctx, l.Scheduler, l.File(), job)
+	return readState(ctx, scheduler.Operate(l.Scheduler), l.File(), job)
 }
 
 // MoveState implements [Reader].
 func (l Local) MoveState(ctx context.Context, job, to string) error {
 	file := l.File()
-	if err := checkMove(ctx, l.Scheduler, file, job, to); err != nil {
+	if err := checkMove(ctx, scheduler.Operate(l.Scheduler), file, job, to); err != nil {
 		return err
 	}
 	if to == "" {
-		return l.Scheduler.ClearValues(ctx, canonical(file, job))
+		return scheduler.Operate(l.Scheduler).ClearValues(ctx, canonical(file, job))
 	}
-	return l.Scheduler.RenameValues(ctx, canonical(file, job), canonical(file, to))
+	return scheduler.Operate(l.Scheduler).RenameValues(ctx, canonical(file, job), canonical(file, to))
 }
 
 func checkMove(ctx context.Context, r journal.ValueReader, file *config.File, job, to string) error {

@@ -123,13 +123,15 @@ func (n *Node) lead(stop context.Context, writer *postgres.Writer, fresh bool) e
 	tasks.Go(func() { d.unblock(ctx) })
 	tasks.Go(func() { d.supervise(ctx, l.scheduler) })
 	tasks.Go(func() { n.serveRequests(ctx, d, l.api) })
-	tasks.Go(func() { (&notify.Notifier{Outbox: l.scheduler, File: l.file.Load, Log: n.log}).Run(ctx) })
+	tasks.Go(func() {
+		(&notify.Notifier{Outbox: scheduler.Operate(l.scheduler), File: l.file.Load, Log: n.log}).Run(ctx)
+	})
 	tasks.Go(func() { l.follow(planning, watcher) })
 
 	n.term.Store(&l.term)
 	n.campaigned.raise()
 	<-planning.Done()
-	l.scheduler.Drain()
+	scheduler.Operate(l.scheduler).Drain()
 	d.seeOut(ctx)
 	end()
 	n.term.Store(nil)

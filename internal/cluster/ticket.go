@@ -36,7 +36,7 @@ type ticket struct {
 func (ticket) Kind() string { return "run" }
 
 func (t ticket) run() *scheduler.Run {
-	return &scheduler.Run{ID: t.Run, Job: t.Job, Due: t.Due, Attempt: t.Attempt, Cause: t.Cause, Version: t.Version}
+	return &scheduler.Run{Ticket: journal.Ticket{ID: t.Run, Job: t.Job, Due: t.Due, Attempt: t.Attempt, Cause: t.Cause, Version: t.Version}}
 }
 
 // outcome is how a run ended.

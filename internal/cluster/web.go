@@ -10,6 +10,7 @@ import (
 	"github.com/wasched/wasched/internal/console"
 	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/web"
+	"github.com/wasched/wasched/scheduler"
 )
 
 // listen takes the port, if there is to be one.
@@ -80,7 +81,7 @@ func (n *Node) health() error {
 	case n.release.Load() == nil:
 		return errors.New("this node is waiting for the cluster's schedules")
 	case t != nil:
-		return t.scheduler.Health()
+		return scheduler.Operate(t.scheduler).Health()
 	case n.session.standing.Load().leader == 0:
 		return errors.New("the cluster has no leader")
 	}

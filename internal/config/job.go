@@ -74,7 +74,8 @@ func builtInDefaults(zone *time.Location) Job {
 
 // Plan returns the job as a scheduler sees it.
 func (j *Job) Plan(executor scheduler.Executor) scheduler.Job {
-	job := scheduler.Job{Name: j.Name, Executor: executor, Memory: j.Memory, Disabled: !j.Enabled, After: j.After, Policy: j.Policy}
+	job := scheduler.Job{Name: j.Name, Executor: executor, Timeout: j.Timeout, Memory: j.Memory, Disabled: !j.Enabled, After: j.After, Policy: j.Policy}
+	job.SelfTimed = true // by the sandbox, from the start of the guest
 	if len(j.After) == 0 {
 		job.Rule = j.Rule
 	}

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/wasched/wasched/internal/spell"
-	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/scheduler/work"
 )
 
 // This file reads the keys that become a scheduler's policies.
@@ -165,7 +165,7 @@ func (d *decoder) checkChains(f *File) {
 		return nil, false
 	}
 	names := f.Names()
-	for _, fault := range scheduler.CheckChains(names, after, maxProblems+1) {
+	for _, fault := range work.CheckChains(names, after, maxProblems+1) {
 		err := fmt.Errorf("after: there is no job %s%s", quote(fault.Unknown), spell.Suggest(fault.Unknown, names))
 		if fault.Cycle != nil {
 			err = fmt.Errorf("after: it would wait for itself: %s", shorten(strings.Join(fault.Cycle, " after ")))

@@ -61,8 +61,8 @@ func visit(t *testing.T, schedules string, g guests, test func(*site)) {
 		s.must(s.service.Scheduler.Sync(jobs, file.Limits()))
 		s.service.Scheduler.Start()
 		defer func() {
-			s.service.Scheduler.Drain()
-			s.service.Scheduler.Interrupt()
+			scheduler.Operate(s.service.Scheduler).Drain()
+			scheduler.Operate(s.service.Scheduler).Interrupt()
 			s.must(s.service.Scheduler.Stop(context.Background()))
 		}()
 		test(s)

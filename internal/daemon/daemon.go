@@ -102,7 +102,7 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	if err != nil {
 		return nil, err
 	}
-	d.log = slog.New(shifted{d.log.Handler(), d.scheduler.Shift})
+	d.log = slog.New(shifted{d.log.Handler(), scheduler.Operate(d.scheduler).Shift})
 	if err := d.apply(file); err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 		d.follow(ctx, watcher)
 	})
 	if !o.Rehearse {
-		notifier := &notify.Notifier{Outbox: d.scheduler, File: d.file.Load, Log: d.log}
+		notifier := &notify.Notifier{Outbox: scheduler.Operate(d.scheduler), File: d.file.Load, Log: d.log}
 		d.watching.Go(func() { notifier.Run(ctx) })
 	}
 	return d, nil
@@ -149,7 +149,7 @@ func (d *Daemon) openSocket() error {
 // budgets or ctx end. Those that it does not wait for are recorded as lost.
 func (d *Daemon) Stop(ctx context.Context) error {
 	d.unwatch()
-	d.scheduler.Drain()
+	scheduler.Operate(d.scheduler).Drain()
 	running := 0
 	for _, job := range d.scheduler.Jobs() {
 		running += len(job.Running)
@@ -172,8 +172,8 @@ func (d *Daemon) Stop(ctx context.Context) error {
 
 // Interrupt cancels the runs in progress, so that Stop need not wait for them.
 func (d *Daemon) Interrupt() {
-	d.scheduler.Drain() // or the workers that this frees could start others
-	d.scheduler.Interrupt()
+	scheduler.Operate(d.scheduler).Drain() // or the workers that this frees could start others
+	scheduler.Operate(d.scheduler).Interrupt()
 }
 
 func (d *Daemon) close() {

@@ -27,6 +27,6 @@ func (e executor) Execute(ctx context.Context, run *scheduler.Run) scheduler.Res
 	defer output.Close()
 	return d.sandbox.Run(ctx, project.Launch{
 		Job: e.job, Run: run, Output: output,
-		World: project.World{File: d.file.Load(), Now: d.scheduler.Now, PlanningTime: d.scheduler.PlanningTime, Status: d.scheduler.Job},
+		World: project.World{File: d.file.Load(), Now: d.scheduler.Now, PlanningTime: scheduler.Operate(d.scheduler).PlanningTime, Status: d.scheduler.Job},
 	})
 }

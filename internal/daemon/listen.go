@@ -4,6 +4,7 @@ import (
 	"github.com/wasched/wasched/internal/console"
 	"github.com/wasched/wasched/internal/metrics"
 	"github.com/wasched/wasched/internal/web"
+	"github.com/wasched/wasched/scheduler"
 )
 
 // listen takes the port, if there is to be one. Without it nothing is counted.
@@ -18,7 +19,7 @@ func (d *Daemon) listen() (err error) {
 func (d *Daemon) serve() {
 	if d.web != nil {
 		d.web.Serve(web.Site{
-			Source:  console.Source{Service: d.service, File: d.file.Load, Problem: d.problem, Health: d.scheduler.Health},
+			Source:  console.Source{Service: d.service, File: d.file.Load, Problem: d.problem, Health: scheduler.Operate(d.scheduler).Health},
 			Metrics: d.metrics.Handler(d.scheduler, d.problem),
 		})
 	}

@@ -48,14 +48,13 @@ func (collector) Describe(ch chan<- *prometheus.Desc) {
 }
 
 func (c collector) Collect(ch chan<- prometheus.Metric) {
-	load := c.scheduler.Load()
-	ch <- gauge(healthy, oneIf(c.scheduler.Health() == nil))
+	operator := scheduler.Operate(c.scheduler)
+	ch <- gauge(healthy, oneIf(operator.Health() == nil))
 	ch <- gauge(configOK, oneIf(c.problem() == nil))
-	ch <- gauge(running, float64(load.Running))
-	ch <- gauge(queueDepth, float64(load.Waiting))
+	ch <- gauge(running, float64(operator.Running()))
 
 	jobs := c.metrics.file().Jobs
-	var active, paused, disabled, failures float64
+	var active, paused, disabled, failures, waiting float64
 	// Asking for one job at a time never keeps the scheduler from its lock for long.
 	for i, job := range jobs {
 		status, err := c.scheduler.Job(job.Name)
@@ -69,6 +68,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 		default:
 			active++
 		}
+		waiting += float64(status.Waiting)
 		failures += oneIf(failing(status))
 		if i < MaxJobs {
 			c.collectJob(ch, status)
@@ -77,6 +77,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	ch <- gauge(jobsByState, active, "active")
 	ch <- gauge(jobsByState, paused, "paused")
 	ch <- gauge(jobsByState, disabled, "disabled")
+	ch <- gauge(queueDepth, waiting)
 	ch <- gauge(jobsFailing, failures)
 	ch <- gauge(jobsOmitted, float64(max(len(jobs)-MaxJobs, 0)))
 }

@@ -34,10 +34,10 @@ const (
 	postsAtOnce = 4
 )
 
-// Outbox holds the news; a scheduler is one.
+// Outbox holds the news; a scheduler's operator is one.
 type Outbox interface {
-	Notices() []journal.Record
-	Delivered(journal.Record)
+	Notices() []journal.Notice
+	Delivered(journal.Notice)
 }
 
 // Notifier empties an outbox.
@@ -56,7 +56,7 @@ type Notifier struct {
 // delivery is a notice whose time has come.
 type delivery struct {
 	job    *config.Job
-	notice journal.Record
+	notice journal.Notice
 	*attempt
 }
 
@@ -155,7 +155,7 @@ func (n *Notifier) take(to config.Webhook) (d delivery, ok bool) {
 	return d, true
 }
 
-func (n *Notifier) settle(job *config.Job, notice journal.Record, a *attempt, err error) {
+func (n *Notifier) settle(job *config.Job, notice journal.Notice, a *attempt, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	a.busy = false
@@ -190,13 +190,13 @@ func addressOf(w config.Webhook) (string, error) {
 }
 
 // post returns errors that do not have the URL, which is a password of sorts.
-func (n *Notifier) post(ctx context.Context, job *config.Job, notice journal.Record) error {
+func (n *Notifier) post(ctx context.Context, job *config.Job, notice journal.Notice) error {
 	address, err := addressOf(job.Webhook)
 	if err != nil {
 		return err
 	}
 	host, _ := os.Hostname() // the message makes sense without it
-	body, err := json.Marshal(newMessage(notice, job.Zone, host))
+	body, err := json.Marshal(newMessage(notice.Record, job.Zone, host))
 	if err != nil {
 		return err
 	}

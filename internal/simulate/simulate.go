@@ -35,7 +35,6 @@ func (s *Scenario) Simulation(listener func(*journal.Record)) *scheduler.Simulat
 			executor = sandbox{s.Plugins, job, sim}
 		}
 		planned := job.Plan(executor)
-		planned.Timeout = job.Timeout // the sandbox keeps only real time
 		sim.Jobs = append(sim.Jobs, planned)
 	}
 	if len(s.Took) > 0 {

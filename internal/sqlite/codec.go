@@ -77,7 +77,7 @@ func (e *encoder) state(s *journal.JobState) {
 	e.int(int64(len(s.Notices)))
 	for i := range s.Notices {
 		e.int(s.Notices[i].Run)
-		e.record(&s.Notices[i])
+		e.record(&s.Notices[i].Record)
 	}
 }
 
@@ -108,9 +108,9 @@ func (d *decoder) state(job string) journal.JobState {
 			Run:     d.int(),
 		})
 	}
-	s.Alarm = journal.Status(d.text())
+	s.Alarm = journal.Standing(d.text())
 	for range d.count() {
-		s.Notices = append(s.Notices, d.record(d.int()))
+		s.Notices = append(s.Notices, journal.Notice{Record: d.record(d.int())})
 	}
 	return s
 }

@@ -43,7 +43,7 @@ func testSite(t *testing.T) Site {
 	inForce := func() *config.File { return file }
 	return Site{
 		Source: console.Source{
-			Service: api.Local{File: inForce, Scheduler: s}, File: inForce, Problem: func() error { return nil }, Health: s.Health,
+			Service: api.Local{File: inForce, Scheduler: s}, File: inForce, Problem: func() error { return nil }, Health: scheduler.Operate(s).Health,
 		},
 		Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "backup 1\n") }),
 	}

@@ -19,7 +19,7 @@ const (
 	WhyShutdown  = "canceled at shutdown"
 
 	WhyOvertaken = "a later slot came before this one could start"
-	WhyParent    = "it follows %s, which was %s"
+	WhyParent    = "it follows %s, which was not ok (%s)"
 	WhyNeverOK   = "it follows %s, which has had no ok run"
 
 	WhyCrash     = "the process ended during the run"

@@ -8,20 +8,19 @@ type JobState struct {
 	Rule     string    // the key of the rule that Cursor belongs to
 	RuleText string    // that rule, as calendar.Restore reads it; empty if it has no slots, or is not known
 	Cursor   time.Time // every slot up to here is in a record, in Waiting, or passed in a pause
-	// After an edit of the rule, the slots up to Edited are those of Owed, which is the text
-	// of what the old and the new rule share. Both are cleared once none of those is left.
+	// After an edit of the rule, the slots up to Edited are those of Owed, which has a line of
+	// text for what each old rule shares with the new one. Both are cleared once none of those is left.
 	Owed   string
 	Edited time.Time
 
 	Paused bool
 	// Keep is how many ok records to keep, and how many others that have ended:
 	// those with the highest run ids. A log goes with its record.
-	Keep      int
-	KeepUntil time.Time // when Keep falls to the job's lower setting; zero if it will not
-	Waiting   []Waiting // slots, retries and the like; see [Queued] for the rest
-	Wake      time.Time // when the job asked to be run again
-	Left      time.Time // when the job was removed; zero while it is there
-	Version   int64     // counts the changes to its values
+	Keep    int
+	Waiting []Waiting // slots, retries and the like; see [Queued] for the rest
+	Wake    time.Time // when the job asked to be run again
+	Left    time.Time // when the job was removed; zero while it is there
+	Version int64     // counts the changes to its values
 
 	// The run that ended last.
 	LastStatus Status
@@ -32,8 +31,9 @@ type JobState struct {
 	// Trouble is the latest failure since the last ok run or, with none, the first slot
 	// that was lost since then. The record is shared, and never changed in place.
 	Trouble *Record
-	Alarm   Standing // StandingFailing or StandingMissed once Trouble has become news; else empty
+	Alarm   Standing // StandingFailing or StandingMissed once no retry is left to mend Trouble; else empty
 	Fault   string   // why the job's program cannot be loaded
+	Told    Standing // the worst that a notice has told of since the job was last ok
 	Notices []Notice // not yet delivered, oldest first
 
 	// Chains compare two readings of a counter, which no clock change upsets: when the job
@@ -50,7 +50,7 @@ type Waiting struct {
 	Count   int64     `json:"count"` // the slots from Due to LastDue
 	Cause   Cause     `json:"cause"`
 	Attempt int       `json:"attempt"`
-	At      time.Time `json:"at,omitzero"`  // the end of a retry's delay, or when a trigger came
+	At      time.Time `json:"at,omitzero"`  // the end of a retry's delay; for a follower, when a parent was first ok
 	Run     int64     `json:"run,omitzero"` // the id promised to a trigger
 	Origin  Origin    `json:"origin,omitzero"`
 }

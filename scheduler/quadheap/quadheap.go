@@ -11,7 +11,8 @@ type Key struct {
 	Order uint64
 }
 
-func (k Key) before(other Key) bool {
+// Before reports whether k comes first.
+func (k Key) Before(other Key) bool {
 	return k.At < other.At || k.At == other.At && k.Order < other.Order
 }
 
@@ -72,7 +73,7 @@ func (h *Heap[T]) Remove(n *Node[T]) {
 
 // settle moves the hole at i up or down to where e belongs, and fills it.
 func (h *Heap[T]) settle(i int, e entry[T]) {
-	for i > 0 && e.key.before(h.entries[(i-1)/arity].key) {
+	for i > 0 && e.key.Before(h.entries[(i-1)/arity].key) {
 		parent := (i - 1) / arity
 		h.put(i, h.entries[parent])
 		i = parent
@@ -80,11 +81,11 @@ func (h *Heap[T]) settle(i int, e entry[T]) {
 	for first := arity*i + 1; first < len(h.entries); first = arity*i + 1 {
 		least := first
 		for child := first + 1; child < min(first+arity, len(h.entries)); child++ {
-			if h.entries[child].key.before(h.entries[least].key) {
+			if h.entries[child].key.Before(h.entries[least].key) {
 				least = child
 			}
 		}
-		if !h.entries[least].key.before(e.key) {
+		if !h.entries[least].key.Before(e.key) {
 			break
 		}
 		h.put(i, h.entries[least])

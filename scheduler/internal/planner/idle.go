@@ -1,4 +1,4 @@
-package scheduler
+package planner
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/quadheap"
+	"github.com/wasched/wasched/scheduler/work"
 )
 
 // This file keeps idle jobs small. Most jobs do nothing but wait for a distant
@@ -27,7 +28,7 @@ type stub struct {
 
 	// While it is packed:
 	settings unique.Handle[settings]
-	executor Executor
+	executor work.Executor
 	cursor   int64 // in Unix nanoseconds
 	startSeq int64
 	past     *past // nil if it has never run
@@ -39,26 +40,28 @@ type settings struct {
 	key     string
 	timeout time.Duration
 	memory  int64
-	policy  Policy
+	release int64
+	policy  work.Policy
 }
 
 type past struct {
 	status          journal.Status
-	due, ended      time.Time
+	due, ended, ok  time.Time
 	endSeq, version int64
 }
 
 // idle reports whether a stub can hold all that there is to know of the job.
-func (p *planner) idle(e *entry) bool {
+func (p *Planner) idle(e *entry) bool {
 	s := &e.state
 	return (e.next.IsZero() || e.next.Unix()-p.now.Unix() > int64(packAfter/time.Second)) &&
-		e.active() && len(e.running)+len(s.Waiting)+len(s.Notices) == 0 && e.row == nil &&
-		s.Wake.IsZero() && s.Alarm == "" && len(e.job.After)+len(p.followers[e.name]) == 0 &&
+		e.active() && len(e.running)+len(e.triggers)+len(s.Waiting)+len(s.Notices) == 0 && e.row == nil && e.origins == nil &&
+		s.Wake.IsZero() && s.Edited.IsZero() && e.keepUntil.IsZero() && !e.job.Loading &&
+		s.Trouble == nil && s.Alarm == "" && s.Told == "" && s.Fault == "" && len(e.job.After)+len(p.followers[e.name]) == 0 &&
 		time.Unix(0, s.Cursor.UnixNano()).Equal(s.Cursor)
 }
 
 // pack lets go of an entry whose state has been handed to the journal, if it is idle.
-func (p *planner) pack(e *entry) {
+func (p *Planner) pack(e *entry) {
 	if e.whole != e || !p.idle(e) {
 		return
 	}
@@ -66,19 +69,19 @@ func (p *planner) pack(e *entry) {
 	e.hold(e.job, s.Rule)
 	e.cursor, e.startSeq = s.Cursor.UnixNano(), s.StartSeq
 	if s.EndSeq != 0 || s.Version != 0 || s.LastStatus != "" {
-		e.past = &past{s.LastStatus, s.LastDue, s.LastEnded, s.EndSeq, s.Version}
+		e.past = &past{s.LastStatus, s.LastDue, s.LastEnded, s.LastOK, s.EndSeq, s.Version}
 	}
 	e.whole = nil
 }
 
 // repack replaces a packed job with one that is planned alike, and reports whether it did.
 // That is nearly all that the reload of a large file does.
-func (s *stub) repack(job *Job) bool {
-	if s.whole != nil || len(job.After) > 0 {
+func (s *stub) repack(job *work.Job) bool {
+	if s.whole != nil || len(job.After) > 0 || job.Loading || job.Fault != "" {
 		return false
 	}
 	old := s.settings.Value()
-	if old.policy != job.Policy || old.key != job.ruleKey() {
+	if old.policy != job.Policy || old.key != ruleKey(job) {
 		return false
 	}
 	s.hold(job, old.key)
@@ -86,16 +89,16 @@ func (s *stub) repack(job *Job) bool {
 }
 
 // hold keeps all that restore needs to make the job again.
-func (s *stub) hold(job *Job, key string) {
-	s.settings, s.executor = unique.Make(settings{job.Rule, key, job.Timeout, job.Memory, job.Policy}), job.Executor
+func (s *stub) hold(job *work.Job, key string) {
+	s.settings, s.executor = unique.Make(settings{job.Rule, key, job.Timeout, job.Memory, job.Release, job.Policy}), job.Executor
 }
 
 // unpack returns the job's entry, which is good until the next plan.
-func (p *planner) unpack(s *stub) *entry {
+func (p *Planner) unpack(s *stub) *entry {
 	if s.whole == nil {
 		e := &entry{}
-		s.restore(e, &Job{})
-		e.turn.Value = e
+		s.restore(e, &work.Job{})
+		e.place.node.Value, e.state.RuleText = e, textOf(e.slots.rule)
 		*s = stub{name: s.name, order: s.order, timer: s.timer, whole: e}
 		p.unpacked = append(p.unpacked, e)
 	}
@@ -103,22 +106,23 @@ func (p *planner) unpack(s *stub) *entry {
 }
 
 // restore fills e and job from a packed stub.
-func (s *stub) restore(e *entry, job *Job) {
+func (s *stub) restore(e *entry, job *work.Job) {
 	set := s.settings.Value()
-	*job = Job{Name: s.name, Rule: set.rule, Executor: s.executor, Timeout: set.timeout, Memory: set.memory, Policy: set.policy}
-	*e = entry{stub: s, job: job, delay: job.Delay(), state: journal.JobState{
-		Job: s.name, Rule: set.key, Cursor: time.Unix(0, s.cursor), Keep: cmp.Or(job.Keep, DefaultKeep), StartSeq: s.startSeq,
+	*job = work.Job{
+		Name: s.name, Rule: set.rule, Executor: s.executor, Timeout: set.timeout, Memory: set.memory, Release: set.release, Policy: set.policy,
+	}
+	*e = entry{stub: s, job: job, slots: timetable{rule: set.rule}, delay: job.Delay(), state: journal.JobState{
+		Job: s.name, Rule: set.key, Cursor: time.Unix(0, s.cursor), Keep: keepOf(job), StartSeq: s.startSeq,
 	}}
 	if state, last := &e.state, s.past; last != nil {
-		state.LastStatus, state.LastDue, state.LastEnded, state.EndSeq, state.Version = last.status, last.due, last.ended, last.endSeq, last.version
+		state.LastStatus, state.LastDue, state.LastEnded, state.LastOK = last.status, last.due, last.ended, last.ok
+		state.EndSeq, state.Version = last.endSeq, last.version
 	}
-	if job.Rule != nil {
-		e.next = job.Rule.Next(e.state.Cursor)
-	}
+	e.next = e.slots.next(e.state.Cursor)
 }
 
 // lookup returns the entry of that name, or nil.
-func (p *planner) lookup(name string) *entry {
+func (p *Planner) lookup(name string) *entry {
 	if s := p.jobs[name]; s != nil {
 		return p.unpack(s)
 	}
@@ -126,7 +130,7 @@ func (p *planner) lookup(name string) *entry {
 }
 
 // entries unpacks all jobs, and lists them in a fixed order.
-func (p *planner) entries() []*entry {
+func (p *Planner) entries() []*entry {
 	list := make([]*entry, 0, len(p.jobs))
 	for _, s := range p.stubs(func(*stub) bool { return true }) {
 		list = append(list, p.unpack(s))
@@ -135,7 +139,7 @@ func (p *planner) entries() []*entry {
 }
 
 // stubs lists the jobs that match in a fixed order, as the map does not.
-func (p *planner) stubs(match func(*stub) bool) (list []*stub) {
+func (p *Planner) stubs(match func(*stub) bool) (list []*stub) {
 	for _, s := range p.jobs {
 		if match(s) {
 			list = append(list, s)
@@ -148,13 +152,3 @@ func (p *planner) stubs(match func(*stub) bool) (list []*stub) {
 func isWhole(s *stub) bool { return s.whole != nil }
 
 func isPresent(s *stub) bool { return s.whole == nil || s.whole.present() }
-
-// status unpacks nothing, since all jobs may be asked at once.
-func (s *stub) status() JobStatus {
-	if s.whole != nil {
-		return s.whole.status()
-	}
-	var e entry
-	s.restore(&e, &Job{})
-	return e.status()
-}

@@ -1,0 +1,123 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// This file records what does not run.
+
+// reason is one of the journal's reasons, and its text with the particulars filled in.
+type reason struct {
+	format, text string
+	excused      bool // what it waited for is no cause for alarm
+}
+
+func because(why string) reason { return reason{format: why, text: why} }
+
+// news reports whether a slot that is lost for this reason is nobody's own doing.
+func (r reason) news() bool {
+	return !r.excused && slices.Contains([]string{journal.WhyAway, journal.WhyUnknown, journal.WhyLate, journal.WhyLateFor, journal.WhyStarved}, r.format)
+}
+
+// starved names what the job is waiting for, or gives the plain reason if that is only itself.
+func (p *Planner) starved(e *entry, format, plain string) reason {
+	what := p.waitsFor(e)
+	if what == "" {
+		return because(plain)
+	}
+	return reason{format, fmt.Sprintf(format, what), e.job.Loading && format == journal.WhyStarved}
+}
+
+// row is a record that further slots may join, if they are passed over for the same reason.
+type row struct {
+	journal.Record
+	why reason
+}
+
+func (e *entry) continuesRow(w journal.Waiting, status journal.Status, why reason) bool {
+	switch row := e.row; {
+	case row == nil || row.Status != status || row.why.format != why.format:
+		return false
+	case why.format == journal.WhyOvertaken:
+		return w.Due.After(row.LastDue)
+	default:
+		return isSlot(w) && e.slots.next(row.LastDue).Equal(w.Due)
+	}
+}
+
+// pass records that w will not run, and lets its followers know.
+func (p *Planner) pass(e *entry, w journal.Waiting, status journal.Status, why reason) {
+	if w.Count > 0 {
+		p.record(e, w, status, why)
+		p.breakChain(e, w, status)
+	}
+}
+
+func (p *Planner) record(e *entry, w journal.Waiting, status journal.Status, why reason) {
+	if e.continuesRow(w, status, why) {
+		e.row.Count, e.row.LastDue = e.row.Count+w.Count, w.LastDue
+	} else {
+		p.closeRow(e)
+		e.row = &row{why: why, Record: journal.Record{
+			Run: p.runID(w), Job: e.name, Due: w.Due, Status: status, Attempt: w.Attempt, Cause: w.Cause,
+			Error: why.text, Count: w.Count, LastDue: w.LastDue, Origin: e.originOf(w),
+		}}
+	}
+	p.write(e.row.Record)
+	if why.news() {
+		e.troubled(e.row.Record, journal.StandingMissed)
+	}
+	if !isSlot(w) && why.format != journal.WhyOvertaken || status == journal.Canceled || p.stopping {
+		p.closeRow(e)
+	}
+}
+
+func (p *Planner) closeRow(e *entry) {
+	if e.row != nil {
+		p.out.Final = append(p.out.Final, e.row.Record)
+		e.row = nil
+	}
+}
+
+// drop passes over the waiting slots and retries that match.
+func (p *Planner) drop(e *entry, status journal.Status, why reason, match func(journal.Waiting) bool) {
+	e.state.Waiting = slices.DeleteFunc(e.state.Waiting, func(w journal.Waiting) bool {
+		switch {
+		case !match(w):
+			return false
+		case w.Attempt > 1 && w.At.IsZero(): // noted for a lost run, before the job was known to allow it
+			p.breakChain(e, w, journal.Lost)
+		default:
+			p.pass(e, w, status, why)
+		}
+		return true
+	})
+}
+
+func (p *Planner) dropTriggers(e *entry, status journal.Status, why reason) {
+	for len(e.triggers) > 0 {
+		p.pass(e, p.unlink(e, e.triggers[0]), status, why)
+	}
+}
+
+// dropAll passes over all that waits.
+func (p *Planner) dropAll(e *entry, status journal.Status, why reason) {
+	p.dropTriggers(e, status, why)
+	p.drop(e, status, why, everything)
+	p.dropJoining(e, status, why)
+	for _, q := range e.origins.all() {
+		p.settle(e, q, status, why)
+	}
+	p.closeRow(e)
+}
+
+func (p *Planner) runID(w journal.Waiting) int64 {
+	if w.Run != 0 {
+		return w.Run
+	}
+	p.lastRun++
+	return p.lastRun
+}

@@ -1,0 +1,174 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// This file keeps the long queues of a job, its triggers and its origins, in step with the journal.
+
+// MaxAsked bounds the triggers that wait for one job, and the origins that wait for one follower.
+const MaxAsked = 10_000
+
+// origins is a follower's places for the runs that were asked for, in the order in which it heard of them.
+type origins struct {
+	list   []*journal.Queued
+	byKey  map[originKey]*journal.Queued // those of one slot
+	ranges []*journal.Queued             // those of several, which are all settled
+
+	// What is known of the first.
+	isReady bool
+	awaited *entry // a job that has yet to run for it
+	unsure  bool   // it is in chains.unsure
+}
+
+type originKey struct {
+	origin journal.Origin
+	due    int64
+}
+
+func keyOf(w journal.Waiting) originKey { return originKey{w.Origin, w.Due.UnixMicro()} }
+
+func (o *origins) all() []*journal.Queued {
+	if o == nil {
+		return nil
+	}
+	return o.list
+}
+
+// ready returns the first origin if it may start.
+func (o *origins) ready() *journal.Queued {
+	if o == nil || !o.isReady {
+		return nil
+	}
+	return o.list[0]
+}
+
+// of returns the place for just that origin and due time, or nil.
+func (o *origins) of(w journal.Waiting) *journal.Queued {
+	if o == nil {
+		return nil
+	}
+	return o.byKey[keyOf(w)]
+}
+
+// touching lists the places for w's origin that lie in its span, by due time.
+func (o *origins) touching(w journal.Waiting) (found []*journal.Queued) {
+	if o == nil {
+		return nil
+	}
+	candidates := o.list
+	if w.Count == 1 {
+		if candidates = o.ranges; o.of(w) != nil {
+			return []*journal.Queued{o.of(w)}
+		}
+	}
+	for _, q := range candidates {
+		if q.Origin == w.Origin && !q.Due.After(w.LastDue) && !q.LastDue.Before(w.Due) {
+			found = append(found, q)
+		}
+	}
+	slices.SortFunc(found, func(a, b *journal.Queued) int { return a.Due.Compare(b.Due) })
+	return found
+}
+
+// add lets a trigger or an origin wait last.
+func (p *Planner) add(e *entry, q journal.Queued) *journal.Queued {
+	p.seq++
+	q.Job, q.Seq = e.name, p.seq
+	p.link(e, &q)
+	p.store(&q)
+	return &q
+}
+
+func (p *Planner) store(q *journal.Queued) {
+	if !p.config.Unjournaled {
+		p.out.Batch.Queued = append(p.out.Batch.Queued, *q)
+	}
+}
+
+func (p *Planner) link(e *entry, q *journal.Queued) {
+	if q.Cause != journal.After {
+		e.triggers = append(e.triggers, q)
+		return
+	}
+	if e.origins == nil {
+		e.origins = &origins{byKey: map[originKey]*journal.Queued{}}
+	}
+	o := e.origins
+	if o.list = append(o.list, q); q.Count > 1 {
+		o.ranges = append(o.ranges, q)
+	} else {
+		o.byKey[keyOf(q.Waiting)] = q
+	}
+	if len(o.list) >= MaxAsked {
+		p.full[e] = true
+	}
+	if len(o.list) == 1 {
+		p.doubt(e)
+	}
+}
+
+// unlink takes a trigger or an origin out of its queue, and returns it.
+func (p *Planner) unlink(e *entry, q *journal.Queued) journal.Waiting {
+	q.Gone = true
+	p.store(q)
+	if q.Cause != journal.After {
+		e.triggers = without(e.triggers, q)
+		return q.Waiting
+	}
+	o := e.origins
+	if q == o.list[0] {
+		p.doubt(e)
+	}
+	if o.list = without(o.list, q); q.Count > 1 {
+		o.ranges = without(o.ranges, q)
+	} else {
+		delete(o.byKey, keyOf(q.Waiting))
+	}
+	if p.full[e] && len(o.list) < MaxAsked {
+		delete(p.full, e)
+		p.releaseParents(e)
+	}
+	return q.Waiting
+}
+
+func without(list []*journal.Queued, q *journal.Queued) []*journal.Queued {
+	if list[0] == q {
+		list[0] = nil
+		return list[1:]
+	}
+	i, _ := slices.BinarySearchFunc(list, q, func(a, b *journal.Queued) int { return cmp.Compare(a.Seq, b.Seq) })
+	return slices.Delete(list, i, i+1)
+}
+
+// heldBy returns the follower that has no room for what a job would start, or nil. A job that
+// any follower is waiting for is never held, so no two can wait for each other.
+func (p *Planner) heldBy(e *entry, w journal.Waiting) *entry {
+	if len(p.full) == 0 || w.Attempt > 1 || e.originOf(w) == 0 {
+		return nil
+	}
+	for follower := range p.blocked {
+		if follower.origins.awaited == e {
+			return nil
+		}
+	}
+	w.Origin = e.originOf(w)
+	for _, follower := range p.followers[e.name] {
+		if p.full[follower] && follower.origins.of(w) == nil {
+			return follower
+		}
+	}
+	return nil
+}
+
+// releaseParents lets the parents of a job start, if it was holding them.
+func (p *Planner) releaseParents(e *entry) {
+	for i := 0; len(e.origins.all()) >= MaxAsked-1 && e.job != nil && i < len(e.job.After); i++ {
+		if parent := p.lookup(e.job.After[i]); parent != nil && parent.place.since.IsZero() {
+			p.queue(parent)
+		}
+	}
+}
