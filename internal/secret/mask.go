@@ -2,59 +2,77 @@ package secret
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"io"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/wasched/wasched/spell"
+	"unicode/utf8"
 )
 
 const (
 	stars = "***"
 	// shortestLine keeps the "}" of a secret in JSON from masking every brace.
 	shortestLine = 8
-	// cutMark ends a text that the sandbox has cut short. What it leaves of a secret is masked
-	// from shortestCut bytes on: fewer are too often the end of an ordinary word.
-	cutMark     = "..."
-	shortestCut = 4
+	// A long secret is looked for in overlapping parts of about this many bytes, which bounds
+	// how much is held back, and how often a secret that repeats itself is tried at once.
+	longestPattern = 128
 )
 
-// Mask replaces secrets by stars.
+// Mask replaces secrets by stars, whichever of their bytes are escaped for a URL, for JSON
+// or for a quoted string. It is safe for concurrent use.
 type Mask struct {
-	forms map[byte][][]byte // by first byte, longest first
-	start [256]bool
+	patterns    []string
+	byFirstByte [256][]int // indexes of patterns
+	opens       [256]bool  // the bytes with which some spelling of a pattern begins
 }
 
-// NewMask masks each value as it is, as URLs, JSON and error messages would spell it, and
-// line by line, since a program may change the line ends.
+// NewMask masks each value whole, and line by line, since a program may change the line ends.
 func NewMask(values ...string) *Mask {
-	var forms []string
+	m := &Mask{}
 	for _, value := range values {
-		quoted, _ := json.Marshal(value) // a string always encodes
-		trimmed := strings.TrimSpace(value)
-		forms = append(forms, value, trimmed, url.QueryEscape(value), url.PathEscape(value),
-			unquoted(string(quoted)), unquoted(strconv.Quote(value)), spell.Printable(trimmed))
+		m.add(value)
+		m.add(strings.TrimSpace(value))
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= shortestLine {
-				forms = append(forms, line)
+				m.add(line)
 			}
 		}
+		// These find it escaped twice, as in a URL within a URL or JSON within JSON.
+		quoted, _ := json.Marshal(value) // a string always encodes
+		m.add(string(quoted[1 : len(quoted)-1]))
+		m.add(url.QueryEscape(value))
 	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	m := &Mask{forms: map[byte][][]byte{}}
-	for _, form := range slices.Compact(forms) {
-		if form != "" {
-			m.forms[form[0]], m.start[form[0]] = append(m.forms[form[0]], []byte(form)), true
-		}
+	slices.Sort(m.patterns)
+	m.patterns = slices.Compact(m.patterns)
+	for i, pattern := range m.patterns {
+		first := pattern[0]
+		m.byFirstByte[first] = append(m.byFirstByte[first], i)
+		m.opens[first], m.opens['%'], m.opens['\\'], m.opens['+'] = true, true, true, true
 	}
 	return m
 }
 
-func unquoted(text string) string { return text[1 : len(text)-1] }
+func (m *Mask) add(text string) {
+	for len(text) > longestPattern {
+		end := runeStart(text, longestPattern)
+		m.patterns = append(m.patterns, text[:end])
+		text = text[runeStart(text, end-2*shortestLine):]
+	}
+	if text != "" {
+		m.patterns = append(m.patterns, text)
+	}
+}
+
+// runeStart returns the start of the character at i, which one escape may spell whole.
+func runeStart(text string, i int) int {
+	for start := i; start > i-utf8.UTFMax; start-- {
+		if utf8.RuneStart(text[start]) {
+			return start
+		}
+	}
+	return i // not UTF-8
+}
 
 // Text masks a whole text.
 func (m *Mask) Text(text string) string {
@@ -65,71 +83,52 @@ func (m *Mask) Text(text string) string {
 // Piece masks a piece of a text. If more is to come, it holds back an end that
 // may be the start of a secret, for the caller to put before the next piece.
 func (m *Mask) Piece(text []byte, more bool) (masked, held []byte) {
-	masked = make([]byte, 0, len(text))
-	for len(text) > 0 {
-		if m.start[text[0]] {
-			n, undecided := m.match(text)
-			if undecided && more {
-				return masked, bytes.Clone(text)
-			}
-			if n > 0 {
-				masked, text = append(masked, stars...), text[n:]
-				continue
-			}
-		}
-		masked, text = append(masked, text[0]), text[1:]
+	w, e := Writer{mask: m}, whole
+	if more {
+		e = continued
 	}
-	return masked, nil
-}
-
-// match returns the length of the secret, whole or cut short, that text starts with, or 0.
-// It is undecided if more text could make that longer.
-func (m *Mask) match(text []byte) (length int, undecided bool) {
-	for _, form := range m.forms[text[0]] {
-		n := 0
-		for n < len(form) && n < len(text) && form[n] == text[n] {
-			n++
-		}
-		if n == len(form) {
-			return max(length, n), undecided
-		}
-		undecided = undecided || n == len(text)
-		// The secret may have dots of its own where the mark begins.
-		for cut := max(n-len(cutMark), shortestCut); cut <= n; cut++ {
-			if rest := text[cut:]; bytes.HasPrefix(rest, []byte(cutMark)) {
-				length = max(length, cut)
-			} else if bytes.HasPrefix([]byte(cutMark), rest) {
-				undecided = true
-			}
-		}
-	}
-	return length, undecided
+	masked = w.advance(text, e)
+	return masked, w.held
 }
 
 // Writer masks a stream, however its writes split a secret.
 type Writer struct {
-	mask *Mask
-	out  io.Writer
-	held []byte
+	mask    *Mask
+	out     io.Writer
+	held    []byte
+	covered int // how many bytes of held the last stars stand for already
 }
 
 // Writer returns one that writes to out. The caller closes it.
 func (m *Mask) Writer(out io.Writer) *Writer { return &Writer{mask: m, out: out} }
 
 func (w *Writer) Write(p []byte) (int, error) {
-	var masked []byte
-	masked, w.held = w.mask.Piece(append(w.held, p...), true)
-	_, err := w.out.Write(masked)
+	_, err := w.out.Write(w.advance(append(w.held, p...), continued))
 	return len(p), err
 }
 
 // Close writes what was held back. A long part of a secret is masked all the
 // same: its run may have been stopped while it printed the whole.
 func (w *Writer) Close() error {
-	masked, _ := w.mask.Piece(w.held, false)
-	if len(w.held) >= shortestLine {
-		masked = []byte(stars)
-	}
-	_, err := w.out.Write(masked)
+	_, err := w.out.Write(w.advance(w.held, stopped))
 	return err
+}
+
+// advance masks text, which starts with what was held, and holds what is not settled.
+// Secrets that overlap share their stars.
+func (w *Writer) advance(text []byte, e ending) []byte {
+	found, settled := w.mask.search(text, e)
+	masked, done := make([]byte, 0, len(text)), w.covered
+	for _, secret := range found {
+		if secret.end > settled { // held whole, so that the next search finds it again
+			settled = min(settled, secret.start)
+			break
+		}
+		if secret.start >= done {
+			masked = append(append(masked, text[done:secret.start]...), stars...)
+		}
+		done = max(done, secret.end)
+	}
+	w.held, w.covered = bytes.Clone(text[settled:]), max(done-settled, 0)
+	return append(masked, text[min(done, settled):settled]...)
 }
