@@ -2,9 +2,9 @@ package logging
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"log/slog"
-	"strconv"
 	"sync"
 	"unicode/utf8"
 
@@ -16,18 +16,31 @@ const (
 	maxLine     = 16 << 10
 	maxRunBytes = 1 << 20
 	maxRunLines = 10_000
+
+	// So much of a run's limits is saved for the end of its output.
+	tailBytes = 128 << 10
+	tailLines = 1000
 )
 
 // A Capture turns the output of one run into lines. A line over 16 KiB becomes several.
-// Past 1 MiB or 10,000 lines it emits one warning and discards the rest, without failing
-// the guest's writes. It is safe for concurrent use.
+// It emits at most 1 MiB and 10,000 lines: the first as they come, and the last at Close,
+// after one warning if any between them were left out. No write of the guest's fails.
+// It is safe for concurrent use.
 type Capture struct {
 	emit func(stream string, level slog.Level, text string)
 
 	mu                  sync.Mutex // held during emit, which keeps the lines in order
 	stdout, stderr, log stream
-	bytes, lines        int
-	ended               bool // closed, or over a limit
+	bytes, lines        int        // emitted, or in tail
+	tail                []heldLine // the latest lines, once the start has had its share
+	leftOut             int        // lines
+	closed              bool
+}
+
+type heldLine struct {
+	stream string
+	level  slog.Level
+	text   string
 }
 
 type stream struct {
@@ -62,18 +75,24 @@ func (c *Capture) Log(level slog.Level, text []byte) {
 	c.log.flush()
 }
 
-// Close emits the lines that the guest left unfinished. Later writes are discarded.
+// Close emits the end of the output, with the lines that the guest left unfinished. Later
+// writes are discarded.
 func (c *Capture) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.flush()
-	c.ended = true
-}
-
-func (c *Capture) flush() {
+	if c.closed {
+		return
+	}
 	c.stdout.flush()
 	c.stderr.flush()
-	c.log.flush()
+	if c.leftOut > 0 {
+		c.emit(c.tail[0].stream, slog.LevelWarn, fmt.Sprintf("output truncated: %s left out here, as a run's log keeps %d lines and %s",
+			spell.Count(c.leftOut, "line"), maxRunLines, spell.FormatSize(maxRunBytes)))
+	}
+	for _, line := range c.tail {
+		c.emit(line.stream, line.level, line.text)
+	}
+	c.tail, c.closed = nil, true
 }
 
 func (s *stream) Write(p []byte) (int, error) {
@@ -84,21 +103,11 @@ func (s *stream) Write(p []byte) (int, error) {
 }
 
 func (s *stream) take(p []byte) {
-	c := s.capture
-	if c.ended {
+	if s.capture.closed {
 		return
 	}
-	fits := p[:boundary(p, maxRunBytes-c.bytes)]
-	c.bytes += len(fits)
-	for piece := range bytes.Lines(fits) {
-		if c.ended {
-			return
-		}
+	for piece := range bytes.Lines(p) {
 		s.add(piece)
-	}
-	if len(fits) < len(p) {
-		c.flush()
-		s.cutOff(spell.FormatSize(maxRunBytes))
 	}
 }
 
@@ -133,19 +142,19 @@ func (s *stream) flush() {
 
 func (s *stream) send(line []byte) {
 	c := s.capture
-	if c.lines == maxRunLines {
-		s.cutOff(strconv.Itoa(maxRunLines) + " lines")
-	}
-	if !c.ended {
-		c.lines++
+	c.lines++
+	c.bytes += len(line)
+	if len(c.tail) == 0 && c.lines <= maxRunLines-tailLines && c.bytes <= maxRunBytes-tailBytes {
 		c.emit(s.name, s.level, string(line))
+		return
 	}
-}
-
-func (s *stream) cutOff(limit string) {
-	if c := s.capture; !c.ended {
-		c.ended = true
-		c.emit(s.name, slog.LevelWarn, "output truncated: a run may print "+limit+", and the rest is dropped")
+	c.tail = append(c.tail, heldLine{s.name, s.level, string(line)})
+	for c.lines > maxRunLines || c.bytes > maxRunBytes { // the newest line always fits
+		c.lines--
+		c.bytes -= len(c.tail[0].text)
+		c.leftOut++
+		c.tail[0] = heldLine{} // or the array would keep its text
+		c.tail = c.tail[1:]
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/wasched/wasched/spell"
 )
 
 // captured returns the lines for what guest prints, each as "stream level text".
@@ -68,24 +70,44 @@ func TestCaptureKeepsStreamsApart(t *testing.T) {
 		"stderr INFO err|log ERROR one|log ERROR two|log DEBUG three|stdout INFO output|stderr INFO rest")
 }
 
-func TestCaptureCapsARunWithOneMarker(t *testing.T) {
-	for _, c := range []struct {
-		limit, text string
-		lines       int
-	}{
-		{"10000 lines", strings.Repeat("\n", maxRunLines), maxRunLines},
-		{"1MiB", strings.Repeat("x", maxRunBytes), maxRunBytes / maxLine},
+func TestCaptureKeepsAllThatFits(t *testing.T) {
+	for text, want := range map[string]int{
+		strings.Repeat("\n", maxRunLines): maxRunLines,
+		strings.Repeat("x", maxRunBytes):  maxRunBytes / maxLine,
 	} {
-		if got := captured(func(capture *Capture) { put(t, capture.Stdout(), c.text) }); len(got) != c.lines {
-			t.Errorf("exactly %s gave %d lines, want %d", c.limit, len(got), c.lines)
+		got := captured(func(capture *Capture) { put(t, capture.Stdout(), text) })
+		if len(got) != want || strings.Contains(strings.Join(got, ""), "WARN") {
+			t.Errorf("%.5q gave %d lines, want %d and no warning", text, len(got), want)
 		}
-		got := captured(func(capture *Capture) {
-			put(t, capture.Stdout(), c.text)
-			put(t, capture.Stderr(), c.text)
-			put(t, capture.Stdout(), "more")
-			capture.Log(slog.LevelError, []byte("more"))
+	}
+}
+
+func TestCaptureKeepsTheStartAndTheEnd(t *testing.T) {
+	for _, c := range []struct{ lines, width, first, last int }{
+		{lines: 12_000, width: 5, first: 9000, last: 999},
+		{lines: 3000, width: 1024, first: 896, last: 127},
+	} {
+		var got, want []string
+		capture := NewCapture(func(stream string, level slog.Level, text string) {
+			got = append(got, fmt.Sprint(stream, " ", level, " ", text))
 		})
-		equal(t, strings.Join(got[c.lines:], "|"),
-			"stderr WARN output truncated: a run may print "+c.limit+", and the rest is dropped")
+		for i := range c.lines {
+			line := fmt.Sprintf("%0*d", c.width, i)
+			put(t, capture.Stdout(), line+"\n")
+			if i < c.first || i >= c.lines-c.last {
+				want = append(want, "stdout INFO "+line)
+			}
+		}
+		put(t, capture.Stderr(), "fatal: no luck")
+		if len(got) != c.first || len(capture.tail) > tailLines {
+			t.Errorf("%d lines came before the end, want %d; %d are held", len(got), c.first, len(capture.tail))
+		}
+		capture.Close()
+		capture.Close()
+		warning := fmt.Sprintf("stdout WARN output truncated: %s left out here, as a run's log keeps 10000 lines and 1MiB",
+			spell.Count(c.lines-c.first-c.last, "line"))
+		if want = append(slices.Insert(want, c.first, warning), "stderr INFO fatal: no luck"); !slices.Equal(got, want) {
+			t.Errorf("got %d lines, want %d; after the start comes %.100q", len(got), len(want), got[c.first:c.first+2])
+		}
 	}
 }
