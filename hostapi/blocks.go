@@ -14,6 +14,12 @@ const (
 	addressSpace = 1 << 32
 	// extentCost is the bytes that the host spends on keeping track of one extent.
 	extentCost = 96
+
+	// In Extism a freed block keeps its bytes until the room is needed, and plugins count on
+	// it: they log a block, which frees it, and then output it. So the blocks that were freed
+	// last stay readable, outside the budget. Each allocation trims them to these limits.
+	freedBlocks = 1024
+	freedBytes  = 1 << 20
 )
 
 // blocks is the memory that Extism keeps outside a plugin's own. Address 0 is no block.
@@ -28,11 +34,15 @@ type blocks struct {
 	recent  *extent       // plugins copy a block eight bytes at a time
 	end     uint64        // of the last extent
 	bytes   uint64        // in use
+
+	freed     []*extent // still readable, oldest first
+	freedSize int
 }
 
 type extent struct {
 	start uint64
 	data  []byte // nil if vacant
+	inUse bool
 }
 
 func classOf(size uint64) int { return bits.Len64(size - 1) }
@@ -50,10 +60,20 @@ func (b *blocks) alloc(size uint64) uint64 {
 		return 0
 	}
 	b.reserve(size)
+	b.trimFreed()
 	e := b.vacancy(classOf(size))
-	e.data, b.recent = make([]byte, size), e
+	e.data, e.inUse, b.recent = make([]byte, size), true, e
 	b.bytes += size
 	return e.start
+}
+
+func (b *blocks) trimFreed() {
+	for len(b.freed) > freedBlocks || b.freedSize > freedBytes {
+		e := b.freed[0]
+		b.freed, b.freedSize = b.freed[1:], b.freedSize-len(e.data)
+		class := classOf(uint64(len(e.data)))
+		e.data, b.vacant[class] = nil, append(b.vacant[class], e)
+	}
 }
 
 func (b *blocks) vacancy(class int) *extent {
@@ -111,7 +131,7 @@ func (b *blocks) fill(read func([]byte) (int, error)) uint64 {
 	return address
 }
 
-// find returns the block that holds address, or nil.
+// find returns the block that holds address, in use or freed, or nil.
 func (b *blocks) find(address uint64) *extent {
 	if e := b.recent; e != nil && address-e.start < uint64(len(e.data)) {
 		return e
@@ -124,21 +144,20 @@ func (b *blocks) find(address uint64) *extent {
 	return b.recent
 }
 
-// block returns the block that starts at address, or nil.
+// block returns the block in use that starts at address, or nil.
 func (b *blocks) block(address uint64) []byte {
-	if e := b.find(address); e != nil && e.start == address {
+	if e := b.find(address); e != nil && e.start == address && e.inUse {
 		return e.data
 	}
 	return nil
 }
 
-// free ignores an address at which no block starts, as Extism does.
+// free ignores an address at which no block in use starts, as Extism does.
 func (b *blocks) free(address uint64) {
-	if e := b.find(address); e != nil && e.start == address {
-		size := uint64(len(e.data))
-		class := classOf(size)
-		e.data, b.vacant[class] = nil, append(b.vacant[class], e)
-		b.bytes -= size
+	if size := len(b.block(address)); size > 0 {
+		e := b.find(address)
+		e.inUse, b.freed, b.freedSize = false, append(b.freed, e), b.freedSize+size
+		b.bytes -= uint64(size)
 		b.guest.Unreserve(int64(size))
 	}
 }

@@ -29,10 +29,10 @@ type extism struct {
 
 	input, output region
 	hasInput      bool
-	// Some kits free their output once they have set it, so its block is held until the next.
-	held      *extent
-	heldFreed bool
-	outBytes  []byte
+	// The output's bytes outlive their block, which some kits free once they have set it.
+	outBytes []byte
+	outBlock *extent // nil once it is freed
+	outCost  int64   // what the budget is charged for a block that only the output still holds
 
 	errorAt uint64
 	reason  string
@@ -145,13 +145,22 @@ func (x *extism) must(what string, err error) {
 	}
 }
 
-// release frees a block. As in Extism, the host does that to the blocks that it is passed.
+// release frees a block. As in Extism, the host does that to the blocks that it is passed,
+// except by config_get, output_set and error_set.
 func (x *extism) release(address uint64) {
-	if x.held != nil && x.held.start == address {
-		x.heldFreed = true
-		return
+	if address == x.input.address {
+		x.input.size = 0
 	}
 	x.free(address)
+	x.chargeOutput()
+}
+
+// chargeOutput keeps the output in the budget once its block is freed.
+func (x *extism) chargeOutput() {
+	if e := x.outBlock; e != nil && !e.inUse {
+		x.reserve(uint64(len(e.data)))
+		x.outBlock, x.outCost = nil, int64(len(e.data))
+	}
 }
 
 func (x *extism) reset() {
@@ -159,6 +168,7 @@ func (x *extism) reset() {
 		x.free(e.start)
 		x.guest.Check()
 	}
+	x.guest.Unreserve(x.outCost)
 	*x = extism{blocks: x.blocks, host: x.host, hasInput: true}
 }
 
@@ -193,12 +203,9 @@ func (x *extism) readInput(p []byte) (int, error) {
 
 func (x *extism) setOutput(r region) {
 	x.output, x.outBytes = r, x.at(r.address, r.size)
-	if e := x.find(r.address); e != x.held {
-		if x.heldFreed {
-			x.free(x.held.start)
-		}
-		x.held, x.heldFreed = e, false
-	}
+	x.guest.Unreserve(x.outCost)
+	x.outBlock, x.outCost = x.find(r.address), 0
+	x.chargeOutput()
 }
 
 func (x *extism) setError(address uint64) {
@@ -211,12 +218,10 @@ func (x *extism) configGet(keyAt uint64) (valueAt uint64) {
 	key := x.block(keyAt)
 	for _, entry := range slices.Backward(x.host.Config) {
 		if name, value, _ := strings.Cut(entry, "="); name == string(key) {
-			valueAt = x.put([]byte(value))
-			break
+			return x.put([]byte(value))
 		}
 	}
-	x.release(keyAt)
-	return valueAt
+	return 0
 }
 
 func (x *extism) varGet(keyAt uint64) (valueAt uint64) {

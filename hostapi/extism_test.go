@@ -88,6 +88,31 @@ func TestExtismOutcomes(t *testing.T) {
 			s.extism("free", last)
 			s.store("next")
 		}},
+		"a block is logged and then output": {status: runtime.OK, output: "both", body: func(s script) {
+			block := s.store("both")
+			s.extism("log_info", block)
+			s.extism("log_info", s.store("more"))
+			s.extism("output_set", block, 4)
+			for range 5000 { // long enough for its address to be used again
+				s.extism("free", s.store("junk"))
+			}
+		}},
+		"a large block is logged and then output": {status: runtime.OK, output: "\x00", body: func(s script) {
+			block := s.extism("alloc", 3<<19)
+			s.extism("log_info", block)
+			s.extism("output_set", block, 1)
+		}},
+		"a freed output stays in the budget": {status: runtime.OutOfMemory, body: func(s script) {
+			block := s.extism("alloc", 3<<19)
+			s.extism("free", block)
+			s.extism("output_set", block, 0)
+			s.extism("alloc", 3<<19)
+		}},
+		"logged blocks return to the budget": {status: runtime.OK, body: func(s script) {
+			for range 30_000 {
+				s.extism("log_info", s.extism("alloc", 200))
+			}
+		}},
 		"an error fails a run that returns 0": {status: runtime.Failed, reason: "no luck", body: func(s script) {
 			s.extism("error_set", s.store("no luck\x1b[2J\n"+strings.Repeat("é", 5000)))
 		}},
@@ -150,6 +175,39 @@ func TestExtismConfigVarsAndRequests(t *testing.T) {
 	if got := h.State.Changes(); !reflect.DeepEqual(got, values{"old": nil, "new": []byte("v")}) {
 		t.Errorf("got %q", got)
 	}
+}
+
+// The lengths and bytes are those that Extism's Go SDK and its kernel give.
+func TestExtismFreesWhatExtismDoes(t *testing.T) {
+	h := newNetwork(t, hello).host(sites...)
+	h.State, h.Input = stateOf(nil), strings.NewReader("input")
+	const text = `{"url":"http://a.example.com"}`
+	play(t, h, func(s script) {
+		for name, c := range map[string]struct {
+			blocks int
+			frees  bool
+		}{
+			"free": {1, true}, "log_warn": {1, true}, "var_get": {1, true}, "var_set": {2, true}, "http_request": {2, true},
+			"config_get": {1, false}, "error_set": {1, false},
+		} {
+			blocks := []any{s.store(text), s.store(text)}[:c.blocks]
+			s.extism(name, blocks...)
+			next := s.store(strings.ToUpper(text))
+			for _, block := range blocks {
+				if freed := s.extism("length", block) == 0; freed != c.frees || s.extism("load_u8", block.(int)+2) != 'u' {
+					t.Errorf("%s: freed is %v, or the block has lost its bytes", name, freed)
+				}
+				s.extism("free", block)
+			}
+			if s.load(next) != strings.ToUpper(text) {
+				t.Errorf("%s: a second free took another block", name)
+			}
+		}
+		s.extism("error_set", 0)
+		if s.extism("free", s.extism("input_offset")); s.extism("input_length") != 0 {
+			t.Error("the input has a length once it is freed")
+		}
+	})
 }
 
 func TestExtismInputThatNeverEndsTimesOut(t *testing.T) {
