@@ -27,6 +27,9 @@ const (
 	memorySize = 4 * 65536
 )
 
+// lastDay is the start of the last day of the year 9999.
+var lastDay = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC).UnixMilli()
+
 var tokyo = time.FixedZone("Asia/Tokyo", 9*60*60)
 
 type logFunc func(slog.Level, []byte)
@@ -173,6 +176,9 @@ func TestNextTime(t *testing.T) {
 		{"\xff", june, -3},
 		{"every 1s", -5000, -3},
 		{"every 1s", math.MaxInt64, -3},
+		{"every 1s", lastDay - 1001, lastDay - 1000},
+		{"every 1s", lastDay - 1, 0},
+		{"manual", lastDay, -3},
 		{"@daily" + strings.Repeat(" ", 1024), june, -4},
 	} {
 		if got, _ := c.call("next_time", test.schedule, textAt, int64(len(test.schedule)), test.after); got != test.want {
@@ -199,6 +205,17 @@ func TestTheLastWakeWins(t *testing.T) {
 		}
 		if got := wake("soonish"); got != -3 || !h.Wake.Equal(want) {
 			t.Errorf("a wake that is refused gave %d, and left %v", got, h.Wake)
+		}
+	}
+	if got := wake("9999-12-30T23:59:59Z"); got != lastDay-1000 {
+		t.Errorf("a wake at the last second gave %d", got)
+	}
+	for _, text := range []string{
+		"9999-12-31T23:59:59-05:00", "9999-12-31T00:00:00Z", "9999-12-30T23:00:00-05:00", "9999-12-31 12:00",
+		"0000-06-01T00:00:00Z", "0001-01-01T00:00:00Z", "in 9999999d",
+	} {
+		if got := wake(text); got != -3 || h.Wake.UnixMilli() != lastDay-1000 {
+			t.Errorf("%q gave %d, and left %v", text, got, h.Wake)
 		}
 	}
 	if got := wake("manual"); got != 0 || !h.Wake.IsZero() {

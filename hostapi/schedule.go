@@ -13,12 +13,14 @@ const (
 	// maxText is the length in bytes of the longest schedule or name that is looked at.
 	maxText = 1024
 
-	// maxMillis is the last moment of the year 9999.
-	maxMillis = 253_402_300_799_999
-
 	// namesAtOnce is how many names are encoded between two looks at the deadline.
 	namesAtOnce = 1024
 )
+
+// inRange reports whether RFC 3339, whose years have four digits, can write t in every zone.
+func inRange(t time.Time) bool {
+	return !t.Before(time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC)) && t.Before(time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC))
+}
 
 // nextTime is next_time(ptr, len, after).
 func nextTime(c call) int64 {
@@ -28,7 +30,7 @@ func nextTime(c call) int64 {
 	}
 	rule, err := calendar.Parse(string(text), c.host.Zone)
 	// A time before 1970 would be negative, and so read as an error.
-	if err != nil || after < 0 || after > maxMillis {
+	if err != nil || after < 0 || !inRange(time.UnixMilli(after)) {
 		return codeInvalid
 	}
 	next := rule.Next(time.UnixMilli(after))

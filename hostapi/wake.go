@@ -24,6 +24,9 @@ func wake(c call) int64 {
 		h.Wake = time.Time{} // a schedule with no next time
 		return 0
 	}
+	if !inRange(at) {
+		return codeInvalid
+	}
 	// A time that has just passed must not end a chain of wakes.
 	if soonest := now.Add(h.MinWake); at.Before(soonest) {
 		at = soonest
