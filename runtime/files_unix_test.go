@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -15,16 +14,7 @@ import (
 )
 
 func TestGoProgramWorksWithFolders(t *testing.T) {
-	built := filepath.Join(t.TempDir(), "files.wasm")
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", built, "./testdata/files")
-	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "GOFLAGS=", "CGO_ENABLED=0")
-	if said, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, said)
-	}
-	wasm, err := os.ReadFile(built)
-	must(t, err)
-	p, err := newRuntime(t, Options{}).Load(t.Context(), wasm)
-	must(t, err)
+	p := loadGo(t, "files")
 
 	in, out, large := tree(t, append(numbered("many/", 300), "tree/sub/file")...), t.TempDir(), strings.Repeat("0123456", 50_000)
 	must(t, os.WriteFile(filepath.Join(in, "large"), []byte(large), 0o666))

@@ -3,10 +3,7 @@ package runtime
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-
-	"github.com/tetratelabs/wazero/api"
 
 	"github.com/wasched/wasched/runtime/internal/rewrite"
 	"github.com/wasched/wasched/spell"
@@ -16,8 +13,6 @@ const (
 	pageSize = 64 << 10
 	// maxMemory is a page short of 4GiB, because compiled code holds the size in 32 bits.
 	maxMemory = 4<<30 - pageSize
-
-	defaultEntry = "_start"
 )
 
 // Plugin is a compiled module. Any number of goroutines may run it at once.
@@ -27,6 +22,7 @@ type Plugin struct {
 	engine    *engine
 	exports   map[string]rewrite.Signature
 	imports   []rewrite.Import
+	builtByGo bool
 	hasMemory bool
 	minMemory int64
 
@@ -85,45 +81,6 @@ func (p *Plugin) freeIfUnused() error {
 	p.freed = true
 	delete(p.runtime.plugins, p.hash)
 	return p.engine.close()
-}
-
-// CheckEntry says why the export called name ("" for _start) cannot be run, or returns nil.
-// An entry takes nothing, and returns nothing or an i32, which is its exit code.
-func (p *Plugin) CheckEntry(name string) error {
-	name = cmp.Or(name, defaultEntry)
-	signature, found := p.exports[name]
-	switch {
-	case !found && name == defaultEntry:
-		return fmt.Errorf("the plugin exports no %q function: build it as a WASI command, not as a library", name)
-	case !found:
-		return fmt.Errorf("the plugin exports no %q function%s", name, spell.Suggest(name, slices.Collect(maps.Keys(p.exports))))
-	case len(signature.Params) > 0 || len(signature.Results) > 0 && !slices.Equal(signature.Results, []byte{api.ValueTypeI32}):
-		return fmt.Errorf("the plugin's %q is %s: an entry takes nothing, and returns nothing or an i32",
-			name, describe(signature.Params, signature.Results))
-	}
-	return nil
-}
-
-// setup returns the exports to call, with zeros for arguments, before entry. A command sets
-// itself up. A reactor's _initialize runs its constructors, which a bare library exports
-// instead; Haskell's runtime needs starting after either.
-func (p *Plugin) setup(entry string) (names []string) {
-	if entry == defaultEntry {
-		return nil
-	}
-	constructors := "_initialize"
-	if _, reactor := p.exports[constructors]; !reactor {
-		constructors = "__wasm_call_ctors"
-	}
-	for _, name := range []string{constructors, "hs_init"} {
-		if name == entry {
-			break
-		}
-		if _, found := p.exports[name]; found {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // CheckMemory returns an error if the memory that the plugin starts with is over a budget

@@ -86,10 +86,10 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 	}
 	defer p.endRun()
 
-	s.Entry, s.Timeout, s.Memory = cmp.Or(s.Entry, defaultEntry), cmp.Or(s.Timeout, DefaultTimeout), memoryLimit(s.Memory)
 	if err := cmp.Or(p.CheckEntry(s.Entry), s.check()); err != nil {
 		return Result{Status: Failed, Err: err}
 	}
+	s.Entry, s.Timeout, s.Memory = cmp.Or(s.Entry, defaultEntry), cmp.Or(s.Timeout, DefaultTimeout), memoryLimit(s.Memory)
 	// wazero panics if it is refused the initial memory, so that is settled first.
 	if err := p.CheckMemory(s.Memory); err != nil {
 		return Result{Status: OutOfMemory, Err: err}

@@ -190,6 +190,7 @@ func (r *Runtime) compile(ctx context.Context, hash string, wasm []byte) (*Plugi
 		engine:    engine,
 		exports:   module.Exports,
 		imports:   module.Imports,
+		builtByGo: module.BuiltByGo,
 		hasMemory: module.HasMemory,
 		minMemory: int64(module.MinPages) * pageSize,
 		holders:   1,

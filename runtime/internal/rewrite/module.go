@@ -1,6 +1,9 @@
 package rewrite
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // Section ids.
 const (
@@ -76,9 +79,7 @@ func (m *module) split(r *reader) {
 		content := r.sized()
 		switch rank := slices.Index(sectionOrder, id); {
 		case id == sectionCustom:
-			if content.name() == "name" && m.names == nil {
-				m.names = content
-			}
+			m.customSection(content)
 		case id == sectionTag:
 			exceptions.refuse()
 		case rank < 0:
@@ -88,6 +89,15 @@ func (m *module) split(r *reader) {
 		default:
 			m.sections[id], last = content, rank
 		}
+	}
+}
+
+func (m *module) customSection(r *reader) {
+	switch name := r.name(); {
+	case name == "name" && m.names == nil:
+		m.names = r
+	case name == "producers":
+		m.BuiltByGo = bytes.Contains(r.bytes(r.left()), []byte("Go cmd/compile"))
 	}
 }
 

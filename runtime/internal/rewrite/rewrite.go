@@ -54,6 +54,7 @@ type Module struct {
 	Exports   map[string]Signature // the exported functions
 	HasMemory bool
 	MinPages  uint32 // the memory's initial size
+	BuiltByGo bool   // by Go's own compiler, as its producers section says
 }
 
 // Rewrite returns a metered and bounded equivalent of wasm, or an error worded
