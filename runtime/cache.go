@@ -50,9 +50,10 @@ var compilerID = sync.OnceValue(func() string {
 func (c *cache) entry(hash string) string { return filepath.Join(c.dir, hash+"-"+compilerID()) }
 
 // usable makes the folder if it is missing, and reports whether only this user can reach it.
-// Whoever can write there chooses the native code that this process runs.
+// Whoever can write there chooses the native code that this process runs. An interpreter has
+// none to keep, and an empty entry would pass for a compiled plugin.
 func (c *cache) usable() bool {
-	return c.dir != "" && os.MkdirAll(c.dir, 0o700) == nil && makePrivate(c.dir)
+	return c.dir != "" && nativeCode() == nil && os.MkdirAll(c.dir, 0o700) == nil && makePrivate(c.dir)
 }
 
 // has reports whether the plugin's entry is there and whole. wazero checks only part of its

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	goruntime "runtime"
 	"sync"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
+	"golang.org/x/sys/cpu"
 )
 
 const features = api.CoreFeaturesV2 | experimental.CoreFeaturesTailCall | experimental.CoreFeaturesExtendedConst
@@ -21,16 +23,32 @@ type engine struct {
 	module  wazero.CompiledModule
 }
 
-// settleVersion has wazero look up its own version, which it keeps in a variable with no lock:
-// the first two engines of a process would otherwise race.
-var settleVersion = sync.OnceFunc(func() {
+// nativeCode says why plugins cannot be compiled to native code here, or returns nil. Left to
+// itself, wazero would interpret them without a word.
+//
+// It also has wazero look up its own version, which it keeps in a variable with no lock: the
+// first two engines of a process would otherwise race.
+var nativeCode = sync.OnceValue(func() (err error) {
 	ctx := context.Background()
-	_ = wazero.NewRuntime(ctx).Close(ctx) // it holds nothing
+	_ = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigInterpreter()).Close(ctx) // it holds nothing
+	if goruntime.GOARCH != "arm64" && (goruntime.GOARCH != "amd64" || !cpu.X86.HasSSE41) {
+		return errors.New("the compiler needs an arm64 processor, or an amd64 one with SSE4.1")
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("memory cannot be made executable (%v): look for MemoryDenyWriteExecute in the unit, or a rule of SELinux or seccomp", cause)
+		}
+	}()
+	_ = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigCompiler()).Close(ctx) // it maps code of its own, or panics
+	return nil
 })
 
 // newEngine compiles a rewritten module, through the cache entry in dir unless that is "".
 func newEngine(ctx context.Context, wasm []byte, dir string) (*engine, error) {
-	settleVersion()
+	config := wazero.NewRuntimeConfig()
+	if nativeCode() != nil {
+		config = wazero.NewRuntimeConfigInterpreter()
+	}
 	e := &engine{cache: wazero.NewCompilationCache()}
 	var err error
 	if dir != "" {
@@ -38,7 +56,7 @@ func newEngine(ctx context.Context, wasm []byte, dir string) (*engine, error) {
 			return nil, err
 		}
 	}
-	e.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().
+	e.runtime = wazero.NewRuntimeWithConfig(ctx, config.
 		WithCoreFeatures(features).
 		WithCompilationCache(e.cache).
 		WithDebugInfoEnabled(false)) // the rewrite moves the code that DWARF points to

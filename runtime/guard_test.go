@@ -15,7 +15,7 @@ import (
 const childFlag = "-guard-child"
 
 // childChecks are the modes of a child that only some systems have.
-var childChecks = map[string]func() bool{}
+var childChecks = map[string]func(dir string) error{}
 
 // guardChild is the main of the test binary when it is run as a guard's child.
 func guardChild(mode, dir string) int {
@@ -36,9 +36,7 @@ func guardChild(mode, dir string) int {
 	case "hang":
 		time.Sleep(time.Hour)
 	default:
-		if !childChecks[mode]() {
-			err = errors.New("not " + mode)
-		}
+		err = childChecks[mode](dir)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "wasched:", err)

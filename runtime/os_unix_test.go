@@ -3,6 +3,7 @@
 package runtime
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -10,7 +11,12 @@ import (
 )
 
 func init() {
-	childChecks["own-group"] = func() bool { return syscall.Getpgrp() == os.Getpid() }
+	childChecks["own-group"] = func(string) error {
+		if syscall.Getpgrp() != os.Getpid() {
+			return errors.New("the child is in its parent's process group")
+		}
+		return nil
+	}
 }
 
 // A terminal sends Ctrl-C to its foreground process group.
