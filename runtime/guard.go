@@ -14,24 +14,19 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/runtime/internal/rewrite"
-	"github.com/wasched/wasched/spell"
 )
 
-// What a first compile may take, for a module of size bytes.
-func compileTimeCap(size int) time.Duration {
-	return time.Minute + time.Duration(size>>20)*4*time.Second
-}
-func compileMemoryCap(size int) int64 { return 1<<30 + 64*int64(size) }
-
-func errCompileTime(limit time.Duration) error {
-	return fmt.Errorf("compiling the plugin took more than %s: it is damaged or too complex", spell.FormatDuration(limit))
-}
+// moduleCopies is how often a child holds its module before the compiler has started.
+const moduleCopies = 4
 
 // ChildGuard returns an [Options.Guard] that runs the command argv with the module on its
 // standard input, and kills it if it takes too long. The command calls [Precompile] with the
 // same cache folder, and on an error prints it to standard error and exits with status 1.
 func ChildGuard(argv ...string) func(ctx context.Context, wasm []byte) error {
 	return func(ctx context.Context, wasm []byte) error {
+		if limit := compileMemoryCap(len(wasm)); moduleCopies*int64(len(wasm)) > limit {
+			return errCompileMemory(limit) // the child would pass its cap before it could watch it
+		}
 		return runChild(ctx, argv, wasm, compileTimeCap(len(wasm)))
 	}
 }
@@ -117,7 +112,7 @@ func precompile(ctx context.Context, wasm []byte, c *cache, memoryCap int64) err
 			if c.usable() {
 				_ = os.RemoveAll(c.entry(hash)) // an entry would spare these bytes the guard
 			}
-			return fmt.Errorf("compiling the plugin needs more than %s of memory: it is damaged or too complex", spell.FormatSize(memoryCap))
+			return errCompileMemory(memoryCap)
 		}
 	}
 	if ctx.Err() != nil {

@@ -19,6 +19,8 @@ import (
 	goruntime "runtime"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/wasched/wasched/runtime/internal/mempool"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
 	"github.com/wasched/wasched/spell"
@@ -54,8 +56,9 @@ type Runtime struct {
 	cache     *cache
 	guard     func(context.Context, []byte) error
 	pool      *mempool.Pool
-	compiling chan struct{} // a semaphore: one compile can take hundreds of MB
-	deep      chan struct{} // a semaphore: see deepStack
+	compiling chan struct{}       // a semaphore: one compile can take hundreds of MB
+	allowance *semaphore.Weighted // the bytes of compileAllowance
+	deep      chan struct{}       // a semaphore: see deepStack
 
 	mu      sync.Mutex               // also guards each Plugin's counts
 	plugins map[string]*Plugin       // by hash
@@ -71,6 +74,7 @@ func New(o Options) *Runtime {
 		guard:     o.Guard,
 		pool:      mempool.New(),
 		compiling: make(chan struct{}, compileWorkers()),
+		allowance: semaphore.NewWeighted(compileAllowance()),
 		deep:      make(chan struct{}, deepRuns),
 		plugins:   map[string]*Plugin{},
 		loading:   map[string]chan struct{}{},
@@ -164,6 +168,13 @@ func (r *Runtime) compile(ctx context.Context, hash string, wasm []byte) (*Plugi
 	defer r.cache.pruneSoon()
 
 	cached := r.cache.has(hash)
+	if !cached { // until the end: with no cache, this process compiles it too
+		need := compileMemoryCap(len(wasm))
+		if err := r.allowance.Acquire(ctx, need); err != nil {
+			return nil, err
+		}
+		defer r.allowance.Release(need)
+	}
 	if !cached && r.guard != nil {
 		if err := r.guard(ctx, wasm); err != nil {
 			return nil, err
