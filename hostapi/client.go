@@ -11,7 +11,10 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/wasched/wasched/runtime/descriptor"
 )
 
 const (
@@ -40,6 +43,8 @@ type Client struct {
 	// Addresses are judged when they are dialled, so a connection is reused only by requests
 	// that are judged alike.
 	public, anywhere *http.Transport
+
+	unpaid atomic.Int64 // sockets, less the descriptors that runs have paid
 }
 
 // NewClient returns a client with no connections. Close it when done.
@@ -70,14 +75,14 @@ type route struct {
 	to origin
 	// net/http lets a dial outlive its request, with which a guest could pile up sockets.
 	request context.Context
+	account *descriptor.Account
 }
 
 type routeKey struct{}
 
 func (c *Client) transport(private bool) *http.Transport {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		r := ctx.Value(routeKey{}).(route)
-		return c.connect(r.request, r.to, private)
+		return c.connect(ctx.Value(routeKey{}).(route), private)
 	}
 	return &http.Transport{
 		DialContext:            dial,
@@ -91,7 +96,8 @@ func (c *Client) transport(private bool) *http.Transport {
 	}
 }
 
-func (c *Client) connect(ctx context.Context, to origin, private bool) (net.Conn, error) {
+func (c *Client) connect(r route, private bool) (net.Conn, error) {
+	ctx, to := r.request, r.to
 	addrs, err := c.resolve(ctx, to.host)
 	if err != nil {
 		return nil, err
@@ -103,7 +109,7 @@ func (c *Client) connect(ctx context.Context, to origin, private bool) (net.Conn
 				to.host, first.Unmap())
 		}
 	}
-	conn, err := c.dialAny(ctx, addrs, to.port)
+	conn, err := c.dialAny(ctx, r.account, addrs, to.port)
 	if err != nil || to.scheme == "http" {
 		return conn, err
 	}
@@ -132,13 +138,13 @@ func (c *Client) resolve(ctx context.Context, host string) ([]netip.Addr, error)
 }
 
 // dialAny returns the first connection that it gets. An address that stays silent, as one of
-// a broken IPv6 route does, holds up the next only briefly.
-func (c *Client) dialAny(ctx context.Context, addrs []netip.Addr, port uint16) (net.Conn, error) {
+// a broken IPv6 route does, holds up the next only briefly, if the run can pay for both.
+func (c *Client) dialAny(ctx context.Context, account *descriptor.Account, addrs []netip.Addr, port uint16) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	won, lost := make(chan net.Conn), make(chan error, len(addrs))
 	dial := func(addr netip.Addr) {
-		conn, err := c.options.Dial(ctx, netip.AddrPortFrom(addr.Unmap(), port))
+		conn, err := c.dial(ctx, netip.AddrPortFrom(addr.Unmap(), port))
 		if err != nil {
 			lost <- err
 			return
@@ -150,11 +156,23 @@ func (c *Client) dialAny(ctx context.Context, addrs []netip.Addr, port uint16) (
 		}
 	}
 	var first error
+	paid := 1 // by the request
+	defer func() {
+		for ; paid > 1; paid-- {
+			c.refund(account)
+		}
+	}()
 	for started, failed := 0, 0; failed < len(addrs); {
 		var next <-chan time.Time
 		if started < len(addrs) {
-			go dial(addrs[started])
-			started, next = started+1, time.After(dialStagger)
+			if started-failed == paid && c.pay(account) {
+				paid++
+			}
+			if started-failed < paid {
+				go dial(addrs[started])
+				started++
+			}
+			next = time.After(dialStagger)
 		}
 		select {
 		case conn := <-won:
@@ -184,7 +202,10 @@ func (n *Network) check(to origin) error {
 }
 
 // gate is the only way to a Client's connections. Each redirect passes it again.
-type gate struct{ *Network }
+type gate struct {
+	*Network
+	account *descriptor.Account
+}
 
 func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	to, err := originOf(req.URL)
@@ -202,7 +223,7 @@ func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 		transport = g.Client.anywhere
 	}
 	ctx := req.Context()
-	resp, err := transport.RoundTrip(req.WithContext(context.WithValue(ctx, routeKey{}, route{to, ctx})))
+	resp, err := transport.RoundTrip(req.WithContext(context.WithValue(ctx, routeKey{}, route{to, ctx, g.account})))
 	if err == nil && resp.StatusCode == http.StatusSwitchingProtocols {
 		_ = resp.Body.Close() // it is the bare connection, which no deadline would end
 		return nil, errors.New("the server switched to another protocol")

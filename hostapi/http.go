@@ -67,6 +67,9 @@ func httpOpen(c call) (int, error) {
 	if handle < 0 {
 		return 0, failf(codeLimit, "%d requests are open: close one first", MaxRequests)
 	}
+	if err := r.open(c.guest.Descriptors()); err != nil {
+		return 0, err
+	}
 	h.requests[handle] = r
 	return handle, nil
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/wasched/wasched/hostapi"
@@ -32,6 +33,7 @@ const (
 type network struct {
 	t      *testing.T
 	client *hostapi.Client
+	open   atomic.Int64 // the client's sockets
 
 	mu      sync.Mutex
 	names   map[string]string // the addresses of names; others have publicAddr
@@ -63,7 +65,12 @@ func newNetwork(t *testing.T, handler http.HandlerFunc) *network {
 			case addr.Port() == 443:
 				server = secure
 			}
-			return new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
+			conn, err := new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
+			if err != nil {
+				return nil, err
+			}
+			n.open.Add(1)
+			return countedConn{conn, sync.OnceFunc(func() { n.open.Add(-1) })}, nil
 		},
 	})
 	t.Cleanup(func() {
@@ -72,6 +79,16 @@ func newNetwork(t *testing.T, handler http.HandlerFunc) *network {
 		secure.Close()
 	})
 	return n
+}
+
+type countedConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c countedConn) Close() error {
+	c.closed()
+	return c.Conn.Close()
 }
 
 func (n *network) resolve(_ context.Context, host string) (addrs []netip.Addr, _ error) {

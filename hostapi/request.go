@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wasched/wasched/runtime/descriptor"
 	"github.com/wasched/wasched/spell"
 )
 
@@ -30,6 +31,7 @@ var token = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 // response's head, and sets resp and err before it closes answered.
 type request struct {
 	network *Network
+	account *descriptor.Account // has paid for its connection
 	to      origin
 	head    *http.Request
 	length  int64 // as its Content-Length header has it, or -1
@@ -96,6 +98,15 @@ func (r *request) addHeader(name, value string) error {
 	return nil
 }
 
+// open charges the run for a connection. A request that is open must be closed, once.
+func (r *request) open(account *descriptor.Account) error {
+	if !r.network.Client.pay(account) {
+		return failf(codeLimit, "all runs together have too many files and connections open: close some first")
+	}
+	r.account = account
+	return nil
+}
+
 // start begins the exchange, with a body that is whole or, if stream is not nil, to come.
 func (r *request) start(run context.Context, stream *io.PipeReader) {
 	if r.timeout > 0 {
@@ -120,7 +131,7 @@ func (r *request) start(run context.Context, stream *io.PipeReader) {
 	r.held, r.answered = nil, make(chan struct{})
 	go func() {
 		defer close(r.answered)
-		client := http.Client{Transport: gate{r.network}, CheckRedirect: redirect}
+		client := http.Client{Transport: gate{r.network, r.account}, CheckRedirect: redirect}
 		resp, err := client.Do(req)
 		if err != nil {
 			r.err = r.explain(err)
@@ -204,6 +215,7 @@ func (r *request) read(p []byte) (n int, err error) {
 
 // close abandons what is left. A body that has not ended is broken off, never completed.
 func (r *request) close() {
+	defer r.network.Client.refund(r.account)
 	if r.ctx == nil {
 		return
 	}

@@ -33,9 +33,9 @@ var needNoMemory = []string{
 }
 
 // hostErrors are the errors that a program may act on, and that wazero reports as errIO.
-var hostErrors = map[syscall.Errno]errno{
+var hostErrors = map[error]errno{
 	syscall.EBUSY: errBusy, syscall.EDQUOT: errDquot, syscall.EFBIG: errFbig, syscall.EMFILE: errNfile,
-	syscall.ENFILE: errNfile, syscall.ENOSPC: errNospc, syscall.EXDEV: errXdev,
+	syscall.ENFILE: errNfile, syscall.ENOSPC: errNospc, syscall.EXDEV: errXdev, folder.ErrTooMany: errMfile,
 }
 
 // A wasiCall may overwrite its first parameter.

@@ -145,15 +145,14 @@ func TestAppendingCanBeSwitched(t *testing.T) {
 }
 
 func TestHostErrorsKeepTheirNames(t *testing.T) {
-	var usual syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual))
-	play(t, []Mount{{Host: tree(t, "file"), Guest: "/"}}, func(p puppet) {
+	dir := tree(t, "file")
+	limitDescriptors(t, 128)
+	play(t, []Mount{{Host: dir, Guest: "/"}}, func(p puppet) {
 		p.open(success, firstMount, "file", 0, mayRead)
-		err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: usual.Max})
-		p.open(errNfile, firstMount, "file", 0, mayRead)
-		if err := errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual)); err != nil {
-			t.Error(err)
+		for own, err := os.Open(dir); err == nil; own, err = os.Open(dir) { // the host takes all the rest
+			defer own.Close()
 		}
+		p.open(errNfile, firstMount, "file", 0, mayRead)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	goruntime "runtime"
 	"time"
 
+	"github.com/wasched/wasched/runtime/descriptor"
 	"github.com/wasched/wasched/runtime/internal/folder"
 	"github.com/wasched/wasched/spell"
 )
@@ -75,6 +76,10 @@ func (g *Guest) mustView(ptr uint32, length uint64) []byte {
 	}
 	return b
 }
+
+// Descriptors returns the run's account, to which a function charges the files and sockets that
+// it opens. The account may be used after the call, and after the run.
+func (g *Guest) Descriptors() *descriptor.Account { return &g.folders.Descriptors }
 
 // Check ends the run if its time is up or it was canceled, and otherwise lets other runs
 // have a turn. It is cheap: long work calls it between chunks.

@@ -10,7 +10,8 @@ import (
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 )
 
-// MaxOpenFiles is how many files and folders one run may have open. The next open fails with EMFILE.
+// MaxOpenFiles is how many files and folders one run may have open. The next open fails with EMFILE,
+// as does an earlier one that [Guest.Descriptors] has no room for.
 const MaxOpenFiles = 256
 
 // Mount grants a run one folder of the host, and all that is below it. No path or link leads

@@ -125,5 +125,6 @@ func (f *file) Close() sys.Errno {
 		return 0
 	}
 	delete(f.mount.set.files, f)
+	defer f.mount.set.Descriptors.Release()
 	return f.errno(f.host.Close())
 }

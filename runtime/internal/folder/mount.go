@@ -22,6 +22,7 @@ type mount struct {
 	set      *Set
 	root     *os.Root
 	writable bool
+	used     bool // its first file has been opened, on a prepaid descriptor
 }
 
 // local makes a path relative. wazero joins it to that of an open folder, which can put a
@@ -68,6 +69,29 @@ func (m *mount) OpenFile(path string, flag sys.Oflag, _ fs.FileMode) (sys.File, 
 			hostFlag |= host
 		}
 	}
+	if !m.takeDescriptor() {
+		m.set.cause = ErrTooMany
+		return nil, sys.EIO
+	}
+	f, errno := m.open(name, hostFlag)
+	if errno != 0 {
+		m.set.Descriptors.Release()
+		return nil, errno
+	}
+	m.set.files[f] = struct{}{}
+	return f, 0
+}
+
+func (m *mount) takeDescriptor() bool {
+	if m.used {
+		return m.set.Descriptors.Take()
+	}
+	m.used = true
+	m.set.prepaid--
+	return true
+}
+
+func (m *mount) open(name string, hostFlag int) (*file, sys.Errno) {
 	opened, err := m.root.OpenFile(name, hostFlag, fileMode)
 	if err != nil {
 		return nil, m.set.errno(err)
@@ -77,9 +101,7 @@ func (m *mount) OpenFile(path string, flag sys.Oflag, _ fs.FileMode) (sys.File, 
 		_ = opened.Close()
 		return nil, cmp.Or(m.set.errno(err), sys.EPERM)
 	}
-	f := &file{mount: m, host: opened, name: name, info: info, appends: flag&sys.O_APPEND != 0}
-	m.set.files[f] = struct{}{}
-	return f, 0
+	return &file{mount: m, host: opened, name: name, info: info, appends: hostFlag&os.O_APPEND != 0}, 0
 }
 
 // vet looks before a file is opened, since merely opening a device or a FIFO has effects.

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/tetratelabs/wazero/experimental/sys"
+
+	"github.com/wasched/wasched/runtime/descriptor"
 )
 
 const (
@@ -20,14 +22,20 @@ const (
 	chunkSize = 64 << 10
 )
 
+// ErrTooMany is the cause of a failure to open what the run's account has no descriptor for.
+var ErrTooMany = errors.New("all runs together have too many files open: raise the limit on open files (ulimit -n, LimitNOFILE)")
+
 // Set is all the folders and files that one run has open. It is used on one goroutine.
 type Set struct {
 	// Check is called between the chunks of long work. It may panic to end the run.
 	Check func()
+	// Descriptors is charged for all that is open.
+	Descriptors descriptor.Account
 
-	roots []*os.Root
-	files map[*file]struct{}
-	cause syscall.Errno
+	roots   []*os.Root
+	files   map[*file]struct{}
+	prepaid int // descriptors that were taken for mounts, and that no file has taken over
+	cause   error
 }
 
 // open opens dir through whatever links lead to it or, given a base, by a way that stays in that.
@@ -50,6 +58,14 @@ func (s *Set) Mount(base, dir string, writable bool) (sys.FS, error) {
 	if dir == "" {
 		return nil, fs.ErrNotExist
 	}
+	// One is for the root. The other is for wazero, which opens the folder again at its first
+	// use, and panics if it cannot.
+	for range 2 {
+		if !s.Descriptors.TakeGranted() {
+			return nil, ErrTooMany
+		}
+		s.prepaid++
+	}
 	root, err := open(base, dir)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathErr.Err
@@ -68,9 +84,9 @@ func (s *Set) OpenFiles() int { return len(s.files) }
 
 // TakeCause returns the host's last error, if any, and forgets it. wazero has names for few
 // errors, and reports the others, such as a full disk, as EIO.
-func (s *Set) TakeCause() syscall.Errno {
+func (s *Set) TakeCause() error {
 	cause := s.cause
-	s.cause = 0
+	s.cause = nil
 	return cause
 }
 
@@ -81,6 +97,9 @@ func (s *Set) Close() {
 	}
 	for _, root := range s.roots {
 		_ = root.Close()
+	}
+	for ; s.prepaid > 0; s.prepaid-- {
+		s.Descriptors.Release()
 	}
 }
 
