@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -15,16 +14,7 @@ import (
 )
 
 func TestGoProgramWorksWithFolders(t *testing.T) {
-	built := filepath.Join(t.TempDir(), "files.wasm")
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", built, "./testdata/files")
-	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "GOFLAGS=", "CGO_ENABLED=0")
-	if said, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, said)
-	}
-	wasm, err := os.ReadFile(built)
-	must(t, err)
-	p, err := newRuntime(t, Options{}).Load(t.Context(), wasm)
-	must(t, err)
+	p := loadGo(t, "files")
 
 	in, out, large := tree(t, append(numbered("many/", 300), "tree/sub/file")...), t.TempDir(), strings.Repeat("0123456", 50_000)
 	must(t, os.WriteFile(filepath.Join(in, "large"), []byte(large), 0o666))
@@ -155,15 +145,14 @@ func TestAppendingCanBeSwitched(t *testing.T) {
 }
 
 func TestHostErrorsKeepTheirNames(t *testing.T) {
-	var usual syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual))
-	play(t, []Mount{{Host: tree(t, "file"), Guest: "/"}}, func(p puppet) {
+	dir := tree(t, "file")
+	limitDescriptors(t, 128)
+	play(t, []Mount{{Host: dir, Guest: "/"}}, func(p puppet) {
 		p.open(success, firstMount, "file", 0, mayRead)
-		err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: usual.Max})
-		p.open(errNfile, firstMount, "file", 0, mayRead)
-		if err := errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual)); err != nil {
-			t.Error(err)
+		for own, err := os.Open(dir); err == nil; own, err = os.Open(dir) { // the host takes all the rest
+			defer own.Close()
 		}
+		p.open(errNfile, firstMount, "file", 0, mayRead)
 	})
 }
 
