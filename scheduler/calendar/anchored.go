@@ -72,7 +72,7 @@ func parseAnchored(length, from string, zone *time.Location) (series, error) {
 		return nil, err
 	}
 	if !startsWithDate(from) {
-		return nil, fmt.Errorf(`%q is not a date with a year: %s, or for a span of hours, "*/15 9-17 * * *"`, from, anchorExample)
+		return nil, fmt.Errorf(`%q is not a date with a year: %s, or for a span of hours, "every 15 minutes from 09:00 to 17:00"`, from, anchorExample)
 	}
 	read, err := readTime(from, zone)
 	if err != nil {
@@ -85,7 +85,7 @@ func parseAnchored(length, from string, zone *time.Location) (series, error) {
 	case !inDays:
 		return anchored{interval{d.Milliseconds(), first.UnixMilli() % d.Milliseconds()}, first}, nil
 	case d%(24*time.Hour) != 0:
-		return nil, fmt.Errorf(`days and weeks keep local time, so they must be whole: write "every %sh"`, inHours(d))
+		return nil, advise(wholeDays, "every "+inHours(d)+"h from "+from)
 	case read.fraction != 0:
 		return nil, errors.New("days and weeks count from a whole second: drop the fraction")
 	case read.offset:

@@ -228,12 +228,12 @@ func TestCountOfLongSpans(t *testing.T) {
 	const seconds = 366 * 86400
 	after, until := instant(t, "2040-01-01T00:00:00+01:00"), instant(t, "2041-01-01T00:00:00+01:00")
 	for text, want := range map[string]int64{
-		"every 10ms":                   seconds * 100,
-		"every 20ms; every 30ms":       seconds * 1000 / 60 * 4,
-		"* * * * * *":                  seconds,
-		"0-59 0-59 0-23 * * *":         seconds - 3600, // the repeated hour is left out
-		"*/2 * * * * *; */3 * * * * *": seconds / 6 * 4,
-		"every 400ms; * * * * * *":     seconds / 2 * 6,
+		"every 10ms":             seconds * 100,
+		"every 20ms; every 30ms": seconds * 1000 / 60 * 4,
+		"* * * * * *":            seconds,
+		"0-59 0-59 0-22 * * *; 0-59 0-59 0,23 * * *":                    seconds - 3600, // the repeated hour is left out
+		"*/2 * * * * *; */3 * * * * *":                                  seconds / 6 * 4,
+		"every 400ms; * * * * * *":                                      seconds / 2 * 6,
 		"@daily; 2040-06-01 00:00; 2040-06-01 09:00; 2040-06-01T07:00Z": 367,
 	} {
 		if n, last := rule(t, text, "Europe/Berlin").Count(after, until); n != want || !last.Equal(until) {

@@ -209,7 +209,7 @@ func (c *cron) pieces(from, to int64) iter.Seq[piece] {
 			return true
 		}
 		for s := stretchAt(c.zone, from); s.start < to; s = s.following(c.zone) {
-			lo := s.firstWall(max(from, s.start), c.fixedTimes)
+			lo := s.firstWall(max(from, s.start), c.fixed())
 			if opening := s.start + s.offset; lo < opening {
 				// The times in a gap, and the one that ends it, make a single slot.
 				if wall, ok := c.nextWall(lo); ok && wall <= opening && !walls(wall, wall+1, wall-s.start) {

@@ -31,8 +31,8 @@ type cron struct {
 	days                            days
 	years                           []int // sorted; nil for any
 	zone                            *time.Location
-	fixedTimes                      bool     // neither the minute nor the hour starts with *
-	uneven                          []string // notes on steps that do not divide their field
+	starless                        bool     // neither the minute nor the hour starts with *
+	notes                           []string // on the way that it was written
 }
 
 // maxStretches ends the search for a rule whose times are all skipped by clock changes.
@@ -43,7 +43,7 @@ func (c *cron) next(after time.Time) time.Time {
 	from := after.Unix() + 1
 	s := stretchAt(c.zone, from)
 	for range maxStretches {
-		wall, ok := c.nextWall(s.firstWall(from, c.fixedTimes))
+		wall, ok := c.nextWall(s.firstWall(from, c.fixed()))
 		if ok && wall-s.offset < s.end {
 			return time.Unix(max(wall-s.offset, s.start), 0)
 		}
@@ -128,12 +128,14 @@ func (c *cron) possible() bool {
 	return false
 }
 
-func (c *cron) fixed() bool { return c.fixedTimes }
+// fixed reports whether the line names times of day. One that lists every hour is a steady
+// beat, as if it had a star.
+func (c *cron) fixed() bool { return c.starless && c.hours != between(0, 23) }
 
 func (c *cron) key() string {
-	key := fmt.Sprintf("cron %x %x %x %x %s %d %t", c.seconds, c.minutes, c.hours, c.months, c.days.key(), c.years, c.fixedTimes)
+	key := fmt.Sprintf("cron %x %x %x %x %s %d %t", c.seconds, c.minutes, c.hours, c.months, c.days.key(), c.years, c.starless)
 	// Offsets are whole quarters of an hour, so a rule that repeats that often ignores them.
-	if !c.fixedTimes && c.everyDay() && c.hours == between(0, 23) && c.minutes>>15 == c.minutes&between(0, 44) {
+	if !c.starless && c.everyDay() && c.hours == between(0, 23) && c.minutes>>15 == c.minutes&between(0, 44) {
 		return key
 	}
 	return key + " " + zoneKey(c.zone)

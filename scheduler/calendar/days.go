@@ -61,6 +61,7 @@ type days struct {
 	dates       set // 15
 	beforeLast  set // L is 0, L-2 is 2
 	nearWeekday set // 15W
+	nearLast    set // L-2W is 2; never 0, which is LW
 	// The day of week.
 	nth  set // THU#2 is 7*(2-1) + 4; a plain THU is all five Thursdays
 	last set // 5L
@@ -85,6 +86,9 @@ func (d *days) in(m month) set {
 	for n := d.nearWeekday.from(1); n <= length; n = d.nearWeekday.from(n + 1) {
 		byDate |= 1 << m.nearestWeekday(n)
 	}
+	for n := d.nearLast.from(1); n < length; n = d.nearLast.from(n + 1) {
+		byDate |= 1 << m.nearestWeekday(length-n)
+	}
 	if d.lastWeekday {
 		byDate |= 1 << m.nearestWeekday(length)
 	}
@@ -106,5 +110,9 @@ func (d *days) in(m month) set {
 }
 
 func (d *days) key() string {
-	return fmt.Sprintf("%x %x %x %t %x %x %t", d.dates, d.beforeLast, d.nearWeekday, d.lastWeekday, d.nth, d.last, d.either)
+	key := fmt.Sprintf("%x %x %x %t %x %x %t", d.dates, d.beforeLast, d.nearWeekday, d.lastWeekday, d.nth, d.last, d.either)
+	if d.nearLast != 0 {
+		key += fmt.Sprintf(" %x", d.nearLast)
+	}
+	return key
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -16,12 +17,15 @@ func (c *cron) describe(zone *time.Location) string {
 // how many series that makes.
 func (c *cron) describeWith(following []series, zone *time.Location) (n int, text string) {
 	days, times := c.describeDays(), c.fewTimes()
-	if times == nil {
-		text = c.describeBeat()
+	n, text = c.describeSpan(following, days)
+	if n == 0 && times == nil {
+		n, text = 1, c.describeBeat()
+	}
+	if n > 0 {
 		if days != "daily" {
 			text = days + ", " + text
 		}
-		return 1, text + otherZone(c.zone, zone)
+		return n, text + otherZone(c.zone, zone)
 	}
 	for n = 1; n <= len(following); n++ {
 		next, ok := following[n-1].(*cron)
@@ -38,11 +42,42 @@ func (c *cron) describeWith(following []series, zone *time.Location) (n int, tex
 	return n, days + " at " + list(clocks) + otherZone(c.zone, zone)
 }
 
+// describeSpan describes c and all that follow it on the same days, if together they are one
+// beat with too many times to list. Otherwise n is 0.
+func (c *cron) describeSpan(following []series, days string) (n int, text string) {
+	var times []int
+	for _, s := range following {
+		next, ok := s.(*cron)
+		if !ok || next.zone != c.zone || next.fixed() != c.fixed() || next.describeDays() != days {
+			break
+		}
+		n, times = n+1, append(times, next.times()...)
+	}
+	if n == 0 {
+		return 0, ""
+	}
+	times = append(times, c.times()...)
+	slices.Sort(times)
+	b, ok := beatOf(slices.Compact(times))
+	if !ok || b.fixed() != c.fixed() || c.fixed() && len(times) <= few {
+		return 0, ""
+	}
+	return n + 1, interval{period: int64(b.step) * 1000}.describe(nil) + " from " + clockOf(b.first) + " to " + clockOf(b.last)
+}
+
+// few is the most times of day that a description lists for one line.
+const few = 6
+
 // fewTimes returns the fixed times of day, if they are few enough to list.
-func (c *cron) fewTimes() (times []int) {
-	if !c.fixedTimes || c.timesBefore(secondsPerDay) > 6 {
+func (c *cron) fewTimes() []int {
+	if !c.fixed() || c.timesBefore(secondsPerDay) > few {
 		return nil
 	}
+	return c.times()
+}
+
+// times returns the matching seconds of the day.
+func (c *cron) times() (times []int) {
 	for second, ok := c.nextTimeOfDay(0); ok; second, ok = c.nextTimeOfDay(second + 1) {
 		times = append(times, second)
 	}
@@ -55,18 +90,38 @@ func (c *cron) describeBeat() string {
 	first := hours[0]*3600 + minutes[0]*60 + seconds[0]
 	last := slices.Max(hours)*3600 + slices.Max(minutes)*60 + slices.Max(seconds)
 
+	// span ends the text of a beat. Where a phrase with those words would take clock changes
+	// in another way than c does, it says so.
+	span := func(step int) string {
+		text := " from " + clockOf(first) + " to " + clockOf(last)
+		switch {
+		case step == 0 || c.fixed() == (beat{step, first, last}).fixed():
+			return text
+		case c.fixed():
+			return text + ", as fixed times"
+		}
+		return text + ", in real time"
+	}
+
 	var text string
-	period := 0 // in seconds, where the text could be taken for an interval
+	period := 0 // in seconds, where the text is a beat of the phrases
 	switch bySecond, byMinute := c.seconds.step(60), c.minutes.step(60); {
 	case len(seconds) == 1 && len(minutes) == 1:
-		text = "hourly"
-		if step := c.hours.step(24); step == 24 && !c.fixedTimes {
-			return "every 24 hours, at " + clockOf(first)
-		} else if step > 1 {
-			return every(step, "hour") + " from " + clockOf(first) + " to " + clockOf(last)
+		step := c.hours.step(24)
+		if b, even := beatOf(hours); even {
+			step = b.step
 		}
-		if first%3600 != 0 {
-			text += " at " + clockOf(first)[2:]
+		switch {
+		case step == 24:
+			return "every 24 hours, at " + clockOf(first)
+		case step > 1:
+			return every(step, "hour") + span(step*3600)
+		case first%3600 != 0:
+			text = " at " + clockOf(first)[2:]
+		}
+		text, period = "hourly"+text, 3600
+		if len(hours) == 24 {
+			return text
 		}
 	case bySecond == 60 && byMinute != 0:
 		text, period = every(byMinute, "minute"), byMinute*60
@@ -80,12 +135,11 @@ func (c *cron) describeBeat() string {
 		text = "hourly at " + numbered("second", seconds) + " of " + numbered("minute", minutes)
 	}
 
-	_, offset := time.Date(2020, time.January, 15, 0, 0, 0, 0, c.zone).Zone()
 	switch {
-	case len(hours) == 24 && !c.fixedTimes && (period == 0 || offset%period == 0):
-		return text
+	case len(hours) == 24 && (period == 0 || fitsClock(c.zone, int64(period)*1000)):
+		return text // also as an interval, it has these slots
 	case slices.Max(hours)-hours[0] == len(hours)-1:
-		return text + " from " + clockOf(first) + " to " + clockOf(last)
+		return text + span(period)
 	}
 	return text + " during " + numbered("hour", hours)
 }
@@ -113,7 +167,7 @@ func (c *cron) describeDays() string {
 		text = "daily" + in
 	case anyDate:
 		text = d.describeWeekdays() + in
-	case anyWeekday && d.beforeLast == 0 && d.nearWeekday == 0 && !d.lastWeekday && c.months.below(13) == 1:
+	case anyWeekday && d.beforeLast == 0 && d.nearWeekday == 0 && d.nearLast == 0 && !d.lastWeekday && c.months.below(13) == 1:
 		text = months + " " + list(runs(d.dates.members(), strconv.Itoa))
 	case anyWeekday:
 		text = d.describeDates() + of
@@ -143,7 +197,14 @@ func (d *days) describeDates() string {
 			items = append(items, ordinal(n+1)+"-last day")
 		}
 	}
+	for _, n := range slices.Backward(d.nearLast.members()) {
+		items = append(items, "weekday nearest the "+ordinal(n+1)+"-last day")
+	}
 	if d.lastWeekday {
+		// "1st and last weekday" would be two weekdays.
+		if n := len(items) - 1; n >= 0 && !strings.Contains(items[n], "day") {
+			items[n] += " day"
+		}
 		items = append(items, "last weekday")
 	}
 	return list(items)

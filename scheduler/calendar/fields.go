@@ -31,12 +31,13 @@ var (
 		"january february march april may june july august september october november december")}
 )
 
-// parseCron reads the five, six or seven fields of a cron line.
-func parseCron(words []string, zone *time.Location) (series, error) {
-	c, err := parseFields(words)
-	if err != nil {
-		return nil, fmt.Errorf("%w%s", err, otherDialect(words))
-	}
+// parseMacro reads one of the macros.
+func parseMacro(name string, zone *time.Location) (series, error) {
+	return parseCronLine(strings.Fields(macros[name]), zone)
+}
+
+// in finishes a parsed line by giving it a zone.
+func (c *cron) in(zone *time.Location) (series, error) {
 	if !c.possible() {
 		return nil, errors.New(`no such date ever comes: for a job that runs only when triggered, write "manual"`)
 	}
@@ -44,25 +45,8 @@ func parseCron(words []string, zone *time.Location) (series, error) {
 	return c, nil
 }
 
-// otherDialect recognizes, in a line that did not parse, the habits of other programs.
-func otherDialect(words []string) string {
-	if len(words) < 6 {
-		return ""
-	}
-	five := strings.Join(words[:5], " ")
-	if _, err := parseFields(words[:5]); err != nil {
-		return ""
-	}
-	if _, err := parseFields(append([]string{"0"}, words...)); err == nil && len(words) == 6 {
-		return fmt.Sprintf("; six fields start with seconds, so to end with the year write %q", "0 "+five+" "+words[5])
-	}
-	if strings.ContainsAny(words[5][:1], "/.~$#") || len(words) > 7 && !strings.ContainsAny(words[5][:1], "*?0123456789") {
-		return fmt.Sprintf("; a schedule has no command or comment, so write %q", five)
-	}
-	return ""
-}
-
-func parseFields(words []string) (*cron, error) {
+// allFields puts a line in lower case, and adds the second and the year that it may leave out.
+func allFields(words []string) []string {
 	f := make([]string, 0, 7)
 	if len(words) == 5 {
 		f = append(f, "0")
@@ -73,12 +57,18 @@ func parseFields(words []string) (*cron, error) {
 	if len(f) == 6 {
 		f = append(f, "*")
 	}
+	return f
+}
+
+// parseFields reads the five, six or seven fields of a cron line.
+func parseFields(words []string) (*cron, error) {
+	f := allFields(words)
 	if len(f) != 7 {
 		return nil, fmt.Errorf(`cron has five fields (minute, hour, day of month, month, day of week), as in "0 2 * * *", or six with seconds first, or seven with the year last; this has %d`, len(words))
 	}
 	seconds, minutes, hours, dates, months, weekdays, years := f[0], f[1], f[2], f[3], f[4], f[5], f[6]
 
-	c := &cron{fixedTimes: !starred(minutes) && !starred(hours)}
+	c := &cron{starless: !starred(minutes) && !starred(hours)}
 	c.days.either = !starred(dates) && !starred(weekdays)
 	for _, part := range [...]struct {
 		field *field
@@ -101,8 +91,8 @@ func parseFields(words []string) (*cron, error) {
 				return nil, fmt.Errorf("%s field: %w", part.field.name, err)
 			}
 			if strings.Contains(item, "/") {
-				if note := part.field.unevenStep(item); note != "" {
-					c.uneven = append(c.uneven, note)
+				if note := part.field.unevenStep(item, f); note != "" {
+					c.notes = append(c.notes, note)
 				}
 			}
 		}
@@ -132,11 +122,17 @@ func (d *days) addDate(item string) error {
 		d.lastWeekday = true
 		return nil
 	case strings.HasPrefix(item, "l-"):
-		n, ok := digits(item[2:])
-		if !ok || n > 30 {
+		count, nearest := strings.CutSuffix(item[2:], "w")
+		switch n, ok := digits(count); {
+		case !ok || n > 30:
 			return fmt.Errorf("%q is not from L-0 to L-30", item)
+		case !nearest:
+			d.beforeLast |= 1 << n
+		case n == 0:
+			d.lastWeekday = true
+		default:
+			d.nearLast |= 1 << n
 		}
-		d.beforeLast |= 1 << n
 		return nil
 	case strings.HasSuffix(item, "w"):
 		date, err := dateField.value(item[:len(item)-1])
@@ -152,7 +148,7 @@ func (d *days) addWeekday(item string) error {
 	case item == "?":
 		item = "*"
 	case item == "l":
-		return errors.New(`"L" needs a day before it: write "5L" for the last Friday of the month`)
+		return errors.New(`"L" needs a day before it: write "FRIL" or "5L" for the last Friday of the month`)
 	case numbered:
 		n, ok := digits(which)
 		if !ok || n < 1 || n > 5 {
@@ -222,14 +218,24 @@ func (f *field) step(text string, size int) (int, error) {
 	case step <= size:
 		return step, nil
 	}
-	advice := "list the values instead"
-	switch {
-	case f.unit >= time.Hour:
-		advice = fmt.Sprintf(`write "every %dh"`, step*int(f.unit/time.Hour))
-	case f.unit != 0:
-		advice = fmt.Sprintf(`write "every %d%s"`, step, f.name[:1])
+	return 0, longStep{f, step}
+}
+
+// A longStep is the error of a step that is larger than its field.
+type longStep struct {
+	field *field
+	step  int
+}
+
+func (l longStep) fault() string {
+	return fmt.Sprintf("a step of %d is more than the field's %d values", l.step, l.field.max-l.field.min+1)
+}
+
+func (l longStep) Error() string {
+	if l.field.unit == 0 {
+		return l.fault() + ": list the values instead"
 	}
-	return 0, fmt.Errorf("a step of %d is more than the field's %d values: %s", step, size, advice)
+	return l.fault() + `: list the values, or use an interval like "every 90m from 2027-06-05 20:00"`
 }
 
 // value reads one number or name. The day of week may come back as 7, for Sunday.
@@ -247,17 +253,24 @@ func (f *field) value(text string) (int, error) {
 	switch {
 	case text == "":
 		return 0, errors.New(`a value is missing: write lists and ranges with no spaces, as in "1,2,5-7"`)
+	case strings.Contains(text, ".."):
+		return 0, fmt.Errorf("%q is not a range here: write %q", text, strings.ReplaceAll(text, "..", "-"))
 	case text == "?":
 		return 0, errors.New(`"?" may only stand alone, in a day field: write "*"`)
 	case f.words == nil:
 		return 0, fmt.Errorf("%q is not a number from %d to %d", text, f.min, limit)
 	}
+	return 0, fmt.Errorf("%q is not a number from %d to %d or a name like %s%s",
+		text, f.min, limit, strings.ToUpper(f.words[1][:3]), spell.Suggest(text, f.names()))
+}
+
+// names returns the names of the values, whole and cut to three letters.
+func (f *field) names() []string {
 	names := slices.Clone(f.words)
 	for _, word := range f.words {
 		names = append(names, word[:3])
 	}
-	return 0, fmt.Errorf("%q is not a number from %d to %d or a name like %s%s",
-		text, f.min, limit, strings.ToUpper(f.words[1][:3]), spell.Suggest(text, names))
+	return names
 }
 
 // named reads a lowercase name, whole or cut to three letters or more.

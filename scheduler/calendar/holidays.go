@@ -135,11 +135,11 @@ func (h *Holidays) addYearly(from, to time.Time) {
 // parseDays reads a phrase that has no time of day.
 func parseDays(text string) (crons []*cron, err error) {
 	p, err := readPhrase(text)
-	if err != nil {
-		return nil, errors.New(strings.Replace(err.Error(), phraseExample, holidayExample, 1))
-	}
-	if p.times != nil || p.beat != "" || p.days == nil && p.period != "day" {
+	switch {
+	case p != nil && (p.times != nil || p.step != 0 || p.span != nil), err == nil && p.days == nil && p.period != "day":
 		return nil, errors.New("a holiday is whole days: " + holidayExample)
+	case err != nil:
+		return nil, errors.New(strings.Replace(err.Error(), phraseExample, holidayExample, 1))
 	}
 	all, err := p.series(time.UTC)
 	for _, s := range all {

@@ -42,33 +42,36 @@ var (
 	monthUnit = regexp.MustCompile(`(?i)\d ?(mos?|months?|y|yrs?|years?)$`)
 )
 
-var errMonths = errors.New(`months and years vary in length: use cron, as in "0 0 1 */3 *" for every third month`)
-
-// parseEvery reads what follows "every", where that is a length alone.
-func parseEvery(length string, zone *time.Location) (series, error) {
-	macro := func(name string) (series, error) { return parseCron(strings.Fields(macros[name]), zone) }
+// parseInterval reads what follows "every", where that is a length alone.
+func parseInterval(length string, zone *time.Location) (series, error) {
 	switch strings.TrimPrefix(strings.ToLower(length), "1 ") {
 	case "month":
-		return macro("@monthly")
+		return parseMacro("@monthly", zone)
 	case "year":
-		return macro("@yearly")
+		return parseMacro("@yearly", zone)
 	}
 	const day = 24 * time.Hour
 	switch d, inDays, err := parseLength(length); {
+	case errors.Is(err, errMonths):
+		return nil, explainMonths(length)
 	case err != nil:
 		return nil, err
 	case !inDays:
 		return interval{period: d.Milliseconds()}, nil
 	case d == day:
-		return macro("@daily")
+		return parseMacro("@daily", zone)
 	case d == 7*day:
-		return macro("@weekly")
+		return parseMacro("@weekly", zone)
 	case d%day != 0:
-		return nil, fmt.Errorf(`days and weeks keep local time, so they must be whole: write "every %sh"`, inHours(d))
+		return nil, advise(wholeDays, "every "+inHours(d)+"h")
 	default:
-		return nil, fmt.Errorf(`days and weeks keep local time, so this needs a first time to count from: write "every %s from 2027-06-05 20:00", or "every %sh" to count from the Unix epoch`, length, inHours(d))
+		return nil, advice{"days and weeks keep local time, so this needs a first time to count from:", []choice{
+			{line: "every " + length + " from 2027-06-05 20:00"}, {"every " + inHours(d) + "h", "to count from the Unix epoch"},
+		}}
 	}
 }
+
+const wholeDays = "days and weeks keep local time, so they must be whole"
 
 // parseLength reads the length of an interval, and reports whether it is to keep local time.
 func parseLength(length string) (d time.Duration, inDays bool, err error) {
@@ -88,7 +91,7 @@ func parseLength(length string) (d time.Duration, inDays bool, err error) {
 	if monthUnit.MatchString(length) {
 		return 0, false, errMonths
 	}
-	switch d, err = spell.Duration(length); {
+	switch d, err = parseDuration(length); {
 	case err != nil:
 	case d < minInterval:
 		err = fmt.Errorf("an interval is at least %v", minInterval)
@@ -96,6 +99,22 @@ func parseLength(length string) (d time.Duration, inDays bool, err error) {
 		err = fmt.Errorf(`an interval is whole milliseconds: write "every %s"`, spell.FormatDuration(d.Round(time.Millisecond)))
 	}
 	return d, d >= 24*time.Hour && dayUnit.MatchString(length), err
+}
+
+// parseDuration is spell.Duration, except that a comma must have something after it.
+func parseDuration(text string) (time.Duration, error) {
+	if strings.HasSuffix(text, ",") {
+		return 0, errors.New("nothing follows the comma: drop it")
+	}
+	return spell.Duration(text)
+}
+
+// fitsClock reports whether the multiples of a period since the Unix epoch, in milliseconds,
+// are also multiples of it on a zone's clocks, summer and winter.
+func fitsClock(zone *time.Location, period int64) bool {
+	_, winter := time.Date(2026, time.January, 15, 0, 0, 0, 0, zone).Zone()
+	_, summer := time.Date(2026, time.July, 15, 0, 0, 0, 0, zone).Zone()
+	return int64(winter)*1000%period == 0 && int64(summer)*1000%period == 0
 }
 
 func inHours(d time.Duration) string { return strconv.FormatFloat(d.Hours(), 'f', -1, 64) }

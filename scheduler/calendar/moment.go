@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/wasched/wasched/spell"
 )
 
 var (
@@ -62,7 +60,7 @@ func parseRelative(text string, now time.Time) (t time.Time, ok bool, err error)
 	case isDuration(text):
 		return t, true, fmt.Errorf("a duration is not a time: write %q", "in "+text)
 	case strings.HasPrefix(lower, "in "):
-		d, err := spell.Duration(text[len("in "):])
+		d, err := parseDuration(text[len("in "):])
 		return now.Add(d), true, err
 	case day != nil:
 		second := 0

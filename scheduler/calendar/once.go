@@ -25,6 +25,14 @@ func (o once) fixed() bool { return true }
 
 func (o once) key() string { return "once " + o.at.UTC().Format(time.RFC3339Nano) }
 
+func parseOnce(text string, zone *time.Location) (series, error) {
+	read, err := readTime(text, zone)
+	if err != nil {
+		return nil, err
+	}
+	return once{read.instant(), read.skipped() && !read.bare}, nil
+}
+
 const timeExample = `write one like "2027-06-01 09:00" or "2027-06-01T09:00:00Z"`
 
 var (
@@ -109,6 +117,8 @@ func readTime(text string, zone *time.Location) (reading, error) {
 		return reading{}, err
 	}
 	switch offset, name := clock[6], clock[7]; {
+	case strings.HasPrefix(offset, "-") && clock[1] == "":
+		err = fmt.Errorf("%q may be an offset or the end of a range: %s", offset, timeExample)
 	case offset != "":
 		zone, err = parseOffset(offset)
 	case name != "":
@@ -176,8 +186,9 @@ func parseClock(hourText, minuteText, secondText, half string) (int, error) {
 func parseOffset(text string) (*time.Location, error) {
 	padded := strings.Replace(text[1:], ":", "", 1) + "0000"
 	hours, minutes := number(padded[:2]), number(padded[2:4])
-	if hours > 23 || minutes > 59 {
-		return nil, fmt.Errorf("no such offset as %s: they run from -23:59 to +23:59", text)
+	// The limits are those of real zones, so that "09:00-17:00" is not taken for one.
+	if hours > 14 || hours > 12 && text[0] == '-' || minutes > 59 {
+		return nil, fmt.Errorf("no such offset as %s: they run from -12:00 to +14:00", text)
 	}
 	seconds := hours*3600 + minutes*60
 	if text[0] == '-' {

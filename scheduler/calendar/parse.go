@@ -37,9 +37,17 @@ func Parse(text string, zone *time.Location) (*Rule, error) {
 		zone = time.Local
 	}
 	r := &Rule{text: trim(text), zone: zone}
-	for part := range strings.SplitSeq(r.text, ";") {
+	parts := strings.Split(r.text, ";")
+	for i, part := range parts {
 		if err := r.add(strings.Fields(part)); err != nil {
-			return nil, fmt.Errorf("%q: %w", r.text, err)
+			before, after := strings.Join(parts[:i], ";"), strings.Join(parts[i+1:], ";")
+			if before != "" {
+				before += "; "
+			}
+			if after != "" {
+				after = ";" + after
+			}
+			return nil, fmt.Errorf("%q: %w", r.text, surround(err, before, after))
 		}
 	}
 	return r, nil
@@ -52,11 +60,11 @@ func trim(text string) string {
 
 // add reads one part of a union into a rule that is not yet shared.
 func (r *Rule) add(words []string) error {
-	zone, words, err := cutZone(words, r.zone)
+	part, err := cutZone(words, r.zone)
 	if err != nil {
 		return err
 	}
-	switch strings.ToLower(strings.Join(words, " ")) {
+	switch strings.ToLower(strings.Join(part.words, " ")) {
 	case "":
 		return errors.New("a schedule is missing: " + examples)
 	case "manual":
@@ -65,54 +73,64 @@ func (r *Rule) add(words []string) error {
 		r.atStart = true
 		return nil
 	}
-	s, err := parseSeries(words, zone)
-	if err != nil {
-		return err
+	all, err := parseSeries(part.words, part.zone)
+	if err == nil {
+		err = part.checkZoneCounts(all[0])
 	}
-	r.series = append(r.series, s...)
+	if err != nil {
+		return part.explain(err)
+	}
+	r.series = append(r.series, all...)
 	return nil
 }
 
-// cutZone takes a TZ= or CRON_TZ= prefix off words, and returns the zone that applies.
-func cutZone(words []string, zone *time.Location) (*time.Location, []string, error) {
-	if len(words) == 0 {
-		return zone, words, nil
-	}
-	key, name, ok := strings.Cut(words[0], "=")
-	if !ok || !strings.EqualFold(key, "TZ") && !strings.EqualFold(key, "CRON_TZ") {
-		return zone, words, nil
-	}
-	zone, err := LoadZone(strings.Trim(name, `"'`))
-	return zone, words[1:], err
-}
+func one(s series, err error) ([]series, error) { return []series{s}, err }
 
-// parseSeries tells the forms of a schedule apart by how they start.
+// parseSeries tells the forms of a schedule apart.
 func parseSeries(words []string, zone *time.Location) ([]series, error) {
-	one := func(s series, err error) ([]series, error) { return []series{s}, err }
-	first, text, rest := strings.ToLower(words[0]), strings.Join(words, " "), strings.Join(words[1:], " ")
+	first, text := strings.ToLower(words[0]), strings.Join(words, " ")
+	if len(words) >= 5 && isCron(words) {
+		return one(parseCronLine(words, zone))
+	}
+	if key, value, ok := strings.Cut(text, "="); ok && strings.EqualFold(strings.TrimSpace(key), "OnCalendar") {
+		return one(parseOnCalendar(strings.TrimSpace(value), zone))
+	}
+	if m := call.FindStringSubmatch(text); m != nil {
+		return one(parseCall(m[1], m[2], zone))
+	}
+	if s, ok, err := parseEvent(text, zone); ok {
+		return one(s, err)
+	}
+	if err := explainForeign(text, zone); err != nil {
+		return nil, err
+	}
 	switch {
 	case first == "every" || first == "@every":
-		if halves := anchorMark.Split(rest, 2); len(halves) == 2 && (!isPhrase(halves[0]) || strings.HasPrefix(strings.ToLower(rest), "other ")) {
-			return one(parseAnchored(halves[0], halves[1], zone))
-		}
-		if isPhrase(rest) {
-			return parsePhrase("every "+rest, zone)
-		}
-		return one(parseEvery(rest, zone))
+		return parseEvery(strings.Join(words[1:], " "), zone)
 	case macros[first] != "" && len(words) == 1:
-		return one(parseCron(strings.Fields(macros[first]), zone))
+		return one(parseMacro(first, zone))
 	case startsWithDate(text):
-		read, err := readTime(text, zone)
-		if err != nil {
-			return nil, err
-		}
-		return one(once{read.instant(), read.skipped() && !read.bare}, nil)
+		return one(parseOnce(text, zone))
 	case isCron(words):
-		return one(parseCron(words, zone))
+		return one(parseCronLine(words, zone))
 	case first[0] != '@' && first[0] != '-' && first != "manual" && isPhrase(text):
 		return parsePhrase(text, zone)
 	}
 	return nil, notSchedule(first, text)
+}
+
+// parseEvery reads what follows "every": an interval, with or without a first time, or a phrase.
+func parseEvery(text string, zone *time.Location) ([]series, error) {
+	halves := anchorMark.Split(text, 2)
+	if len(halves) == 2 && (!isPhrase(halves[0]) || strings.HasPrefix(strings.ToLower(text), "other ")) {
+		if from := splitWords(halves[1]); startsWithDate(halves[1]) || from.at(1) != "to" {
+			return one(parseAnchored(halves[0], halves[1], zone))
+		}
+	}
+	if isPhrase(text) {
+		return parsePhrase("every "+text, zone)
+	}
+	return one(parseInterval(text, zone))
 }
 
 // isPhrase reports whether text has a word of the phrases, and is no length of time.
@@ -123,6 +141,9 @@ func isPhrase(text string) bool {
 // isCron tells a cron line, even a faulty one, from a phrase that starts with a digit.
 func isCron(words []string) bool {
 	text := strings.Join(words, " ")
+	if hashed.MatchString(words[0]) {
+		return true
+	}
 	if !strings.ContainsAny(text[:1], "*?0123456789") || isDuration(text) {
 		return false
 	}
@@ -146,10 +167,10 @@ func notSchedule(first, text string) error {
 	keywords := append(slices.Collect(maps.Keys(macros)), "manual", "@start", "@reboot", "every", "@every")
 	switch {
 	case isDuration(text):
-		return fmt.Errorf("a duration is not a schedule: write %q", "every "+text)
+		return rewrite("a duration is not a schedule", "every "+text, time.UTC)
 	case slices.Contains(keywords, first):
 		return fmt.Errorf("nothing may follow %q: %s", first, examples)
 	}
-	keywords = slices.Concat(keywords, weekdayField.words, monthField.words, strings.Fields("hourly daily weekly monthly yearly weekdays weekends"))
+	keywords = slices.Concat(keywords, weekdayField.words, monthField.words, strings.Fields("hourly daily weekly monthly yearly minutely quarterly semiannually weekdays weekends"))
 	return fmt.Errorf("unknown word %q%s: %s", first, spell.Suggest(first, keywords), examples)
 }

@@ -17,11 +17,18 @@ import (
 // It ends up as cron lines, so that both spellings give one rule and one key.
 type phrase struct {
 	words
+	text   string   // all of it, as it was written
 	period string   // "day", "week", "month" or "year", if the phrase names one
 	days   []dayset // more than one for "june 1 and dec 25"
 	months set      // of "in june"; none for all
 	times  []int    // seconds of the day
-	beat   string   // cron's second, minute and hour, in place of times
+
+	// A beat, in place of times.
+	step     int    // in seconds
+	stepText string // as it was written
+	minute   *int   // of "hourly at :15"
+	span     *beat  // of "from 09:00 to 17:00", with no step
+
 	// doubtful is the "2nd" of "every 2nd thursday", which needs a month to be clear.
 	doubtful string
 }
@@ -45,7 +52,7 @@ func readPhrase(text string) (*phrase, error) {
 			return nil, err
 		}
 	}
-	p := &phrase{words: splitWords(text)}
+	p := &phrase{words: splitWords(text), text: text}
 	for {
 		if err := p.clause(); err != nil {
 			return nil, err
@@ -64,10 +71,12 @@ func (p *phrase) clause() error {
 		return p.setPeriod(periods[p.take()])
 	case word == "hourly":
 		p.take()
-		return p.setBeat(word, time.Hour)
+		return p.setStep(word, time.Hour)
 	case word == "at" || isTimeOfDay(word):
 		p.accept("at")
 		return p.readTimes()
+	case p.accept("from"):
+		return p.readSpan()
 	case word == "every":
 		p.take()
 		return p.readEvery()
@@ -110,7 +119,10 @@ func (p *phrase) readEvery() error {
 			length, count = length+" "+p.take(), ""
 		}
 		d, _ := spell.Duration(count + length) // checked above
-		return p.setBeat("every "+length, d)
+		if period := map[time.Duration]string{24 * time.Hour: "day", 7 * 24 * time.Hour: "week"}[d]; period != "" && dayUnit.MatchString(count+length) {
+			return p.setPeriod(period)
+		}
+		return p.setStep("every "+length, d)
 	case isNumber(word) && monthUnit.MatchString(word+p.at(1)):
 		return errMonths
 	}
@@ -120,45 +132,14 @@ func (p *phrase) readEvery() error {
 	return p.readDays()
 }
 
-var errTwoTimes = errors.New(`times of day are given twice: list them, as in "at 9:00 and 17:00", or join whole phrases with ";"`)
-
-// setBeat takes an interval that cron can keep exactly.
-func (p *phrase) setBeat(text string, d time.Duration) error {
-	const day = 24 * time.Hour
-	divides := func(unit, whole time.Duration) bool { return d > 0 && d < whole && d%unit == 0 && whole%d == 0 }
-	switch {
-	case p.beat != "" || p.times != nil:
-		return errTwoTimes
-	case divides(time.Second, time.Minute):
-		p.beat = fmt.Sprintf("*/%d * *", d/time.Second)
-	case divides(time.Minute, time.Hour):
-		p.beat = fmt.Sprintf("0 */%d *", d/time.Minute)
-	case divides(time.Hour, day):
-		minute := 0
-		if past, ok := strings.CutPrefix(p.at(1), ":"); ok && p.accept("at") {
-			if minute, ok = digits(past); !ok || minute > 59 {
-				return fmt.Errorf(`%q is not a minute: write one from ":00" to ":59"`, p.at(0))
-			}
-			p.take()
-		}
-		p.beat = fmt.Sprintf("0 %d */%d", minute, d/time.Hour)
-	case d >= day:
-		return fmt.Errorf("%q needs a first time to count from, and no other words: %s", "every "+spell.FormatDuration(d), anchorExample)
-	default:
-		return fmt.Errorf(`%q does not divide a minute, an hour or a day, so it cannot go with other words: write it alone, or choose a length like "every 15 minutes"`, text)
-	}
-	return nil
-}
-
 func (p *phrase) readTimes() error {
-	if p.beat != "" {
-		return fmt.Errorf(`%q cannot go with an interval: write "hourly at :15" for a minute of each hour, or "daily at 9:15"`, p.at(0))
+	if p.step != 0 {
+		return fmt.Errorf(`%q cannot go with an interval: write one like "hourly at :15" for a minute of each hour, or "daily at 9:15"`, p.at(0))
 	}
 	if p.times != nil {
 		return errTwoTimes
 	}
-	var open string // a time that could be in either half of the day
-	halves := false
+	var written []string
 	for more := true; more; more = p.more(func(word string) bool { return isTimeOfDay(word) || isNumber(word) && !isMonth(p.at(2)) }) {
 		if len(p.words) == 0 {
 			return p.unexpected()
@@ -168,18 +149,13 @@ func (p *phrase) readTimes() error {
 		if err != nil {
 			return err
 		}
-		if m := timeOfDay.FindStringSubmatch(word); m != nil && m[4] != "" {
-			halves = true
-		} else if m != nil && word[0] != '0' && number(m[1]) <= 12 {
-			open = word
-		}
-		p.times = append(p.times, second)
+		p.times, written = append(p.times, second), append(written, word)
 		if p.at(0) == "and" && p.at(1) == "at" { // "at 9 and at 17"
 			p.words = slices.Delete(p.words, 1, 2)
 		}
 	}
-	if halves && open != "" {
-		return fmt.Errorf(`%q could be in either half of the day: write "%[1]sam" or "%[1]spm"`, open)
+	if err := checkHalves(written); err != nil {
+		return err
 	}
 	if p.days != nil && p.at(0) == "and" && (isWeekday(p.at(1)) || isPlace(p.at(1)) || isMonth(p.at(1))) {
 		return errTwoDays(p.at(1))
@@ -187,18 +163,60 @@ func (p *phrase) readTimes() error {
 	return nil
 }
 
+// checkHalves refuses the "8" of "8 and 9pm".
+func checkHalves(times []string) error {
+	hasHalf := func(word string) bool { return timeOfDay.MatchString(word) && strings.Contains(word, "m") }
+	if i := slices.IndexFunc(times, inEitherHalf); i >= 0 && slices.ContainsFunc(times, hasHalf) {
+		return errEitherHalf(times[i])
+	}
+	return nil
+}
+
+// inEitherHalf reports whether a time could be on a clock of 12 hours that lacks its am or pm.
+func inEitherHalf(word string) bool {
+	m := timeOfDay.FindStringSubmatch(word)
+	return m != nil && m[4] == "" && word[0] != '0' && number(m[1]) <= 12
+}
+
+func errEitherHalf(word string) error {
+	return fmt.Errorf(`%q could be in either half of the day: write "%[1]sam" or "%[1]spm"`, word)
+}
+
+// everyNth matches the start of "every 2nd thursday".
+var everyNth = regexp.MustCompile(`(?i)\b(?:every|each) (\w+ \pL+)`)
+
+// errDoubtful refuses "every 2nd thursday".
+func (p *phrase) errDoubtful() error {
+	reason := fmt.Sprintf(`"every %s" may or may not count within the month:`, p.doubtful)
+	other := `for every other week ` + anchorExample
+	for _, at := range everyNth.FindAllStringSubmatchIndex(p.text, -1) {
+		days := p.text[at[2]:at[3]]
+		line := p.text[:at[0]] + days + " of the month" + p.text[at[1]:]
+		if !strings.EqualFold(days, p.doubtful) {
+			continue
+		}
+		if _, err := readPhrase(line); err == nil {
+			return advice{reason, []choice{{line, "if it does; " + other}}}
+		}
+	}
+	return fmt.Errorf(`%s add "of the month" if it does; %s`, reason, other)
+}
+
 // check refuses clauses that leave something open, or contradict each other.
 func (p *phrase) check() error {
 	inMonths := p.months != 0 || slices.ContainsFunc(p.days, func(d dayset) bool { return d.months != 0 })
 	monthly := slices.ContainsFunc(p.days, func(d dayset) bool { return d.monthly })
-	timed := p.times != nil || p.beat != ""
+	timed := p.times != nil || p.step != 0
+	if err := p.checkBeat(); err != nil {
+		return err
+	}
 	switch {
 	case p.doubtful != "" && p.period != "month" && !inMonths:
-		return fmt.Errorf(`"every %s" may or may not count within the month: write "%[1]s of the month", or %s`, p.doubtful, strings.TrimPrefix(anchorExample, "write "))
+		return p.errDoubtful()
 	case p.months != 0 && slices.ContainsFunc(p.days, func(d dayset) bool { return d.months != 0 }):
-		return errors.New(`months are given twice: write "1st of june and december" or "june 1 and december 25"`)
-	case p.days == nil && p.period == "" && p.beat == "":
-		return errors.New(`it does not say on which days: add them, as in "daily at 9:00" or "mondays in june"`)
+		return errors.New(`months are given twice: write one like "1st of june and december" or "june 1 and december 25"`)
+	case p.days == nil && p.period == "" && p.step == 0:
+		return advice{"it does not say on which days:", []choice{{"daily " + p.text, "for all of them"}}}
 	case p.days == nil && p.period != "" && p.period != "day" && (timed || inMonths):
 		return fmt.Errorf(`it does not say which day of the %q: add one, as in "monday at 9:00", "monthly on the 1st at 9:00" or "june 1 at 9:00"`, p.period)
 	case p.days != nil && (p.period == "day" && monthly || p.period == "week" && monthly || p.period == "month" && !monthly || p.period == "year" && !inMonths):
@@ -215,9 +233,10 @@ func (p *phrase) series(zone *time.Location) (all []series, err error) {
 			"week": {weekdays: []string{"0"}}, "month": {dates: []string{"1"}}, "year": {dates: []string{"1"}, months: 1 << 1},
 		}[p.period]}
 	}
+	clocks, fixed := p.clocks()
 	for _, d := range days {
 		fields := []string{fieldOf(d.dates), (d.months | p.months).field(), fieldOf(d.weekdays)}
-		for _, clock := range p.clocks() {
+		for _, clock := range clocks {
 			c, err := parseFields(append(strings.Fields(clock), fields...))
 			if err != nil {
 				return nil, err
@@ -225,7 +244,10 @@ func (p *phrase) series(zone *time.Location) (all []series, err error) {
 			if err := d.exists(c.months); err != nil {
 				return nil, err
 			}
-			c.zone = zone
+			c.zone, c.starless = zone, fixed
+			if p.period == "week" && p.days == nil {
+				c.notes = []string{`a week starts on Sunday here; for systemd's "weekly", write "monday"`}
+			}
 			all = append(all, c)
 		}
 	}
@@ -233,10 +255,14 @@ func (p *phrase) series(zone *time.Location) (all []series, err error) {
 }
 
 // clocks returns the first three fields of as few cron lines as hold just the phrase's
-// times: 9:15 and 17:45 need two, since one would have 9:45 as well.
-func (p *phrase) clocks() (clocks []string) {
+// times: 9:15 and 17:45 need two, since one would have 9:45 as well. It also reports whether
+// they are fixed times.
+func (p *phrase) clocks() (clocks []string, fixed bool) {
+	if p.step != 0 {
+		return p.beatClocks()
+	}
 	if p.times == nil {
-		return []string{cmp.Or(p.beat, "0 0 0")}
+		return []string{"0 0 0"}, true
 	}
 	hours := map[int]set{} // by the second of the hour
 	for _, second := range p.times {
@@ -253,7 +279,7 @@ func (p *phrase) clocks() (clocks []string) {
 			clocks = append(clocks, clock)
 		}
 	}
-	return clocks
+	return clocks, true
 }
 
 // fieldOf writes items as a field of cron, in which none means any.

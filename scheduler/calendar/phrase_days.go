@@ -45,7 +45,7 @@ func (p *phrase) readDays() error {
 		}
 		// The Monday of "june 1 and monday" may or may not be in June.
 		if p.days != nil && p.days[0].months != 0 && d.months == 0 {
-			return fmt.Errorf(`%q needs a month, as the days before it have: write "june 1 and december 25"`, first)
+			return fmt.Errorf(`%q needs a month, as the days before it have: write one like "june 1 and december 25"`, first)
 		}
 		p.days = append(p.days, d)
 	}
@@ -57,7 +57,7 @@ func (p *phrase) readDayset() (d dayset, err error) {
 	if isMonth(p.at(0)) {
 		month := p.take()
 		if !isPlace(p.at(0)) {
-			return d, fmt.Errorf(`%q needs a day: write "%[1]s 1" or "daily in %[1]s"`, month)
+			return d, fmt.Errorf(`%q needs a day, as in "%[1]s 1" or "daily in %[1]s"`, month)
 		}
 		n, _ := monthField.named(month)
 		d.months = 1 << n

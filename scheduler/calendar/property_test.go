@@ -110,9 +110,13 @@ func (g generator) line() (line term, fixed bool) {
 	minute, hour := g.plain(0, 59, time.Time.Minute), g.plain(0, 23, time.Time.Hour)
 	daily := term{"* * *", func(time.Time) bool { return true }}
 	days := pick(g, daily, daily, g.days())
+	everyHour := true
+	for h := range 24 {
+		everyHour = everyHour && hour.matches(time.Date(2027, 1, 1, h, 0, 0, 0, time.UTC))
+	}
 	return term{minute.text + " " + hour.text + " " + days.text, func(t time.Time) bool {
 		return minute.matches(t) && hour.matches(t) && days.matches(t)
-	}}, minute.text[0] != '*' && hour.text[0] != '*'
+	}}, minute.text[0] != '*' && hour.text[0] != '*' && !everyHour
 }
 
 // walk finds slots as a cron daemon would, looking at the clock once a minute. For fixed

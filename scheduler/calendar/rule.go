@@ -92,8 +92,8 @@ func earliest[S series](all []S, after time.Time) (first time.Time) {
 func (r *Rule) AtStart() bool { return r.atStart }
 
 // Fixed reports whether the rule has only fixed times of day and one-off times: no interval,
-// and no cron line whose minute or hour starts with "*". Repeating such a slot does more
-// harm, so a scheduler waits out a larger step back of the clock for it.
+// and no cron line that has every hour, or whose minute or hour starts with "*". Repeating
+// such a slot does more harm, so a scheduler waits out a larger step back of the clock for it.
 func (r *Rule) Fixed() bool {
 	return !slices.ContainsFunc(r.series, func(s series) bool { return !s.fixed() })
 }

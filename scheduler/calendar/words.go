@@ -1,10 +1,13 @@
 package calendar
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/wasched/wasched/spell"
 )
@@ -12,11 +15,11 @@ import (
 const phraseExample = `write a phrase like "weekdays at 9:30", "2nd thursday at noon" or "june 1"`
 
 var (
-	token = regexp.MustCompile(`\d+(?::\d+)* ?[ap]\.?m\b\.?|\d+[/.]\d[\d/.]*|\d+(?:st|nd|rd|th)\b|:?\d+(?::\d+)*|\pL+|\S`)
+	token = regexp.MustCompile(`\d+(?::\d+)* ?[ap]\.?m\b\.?|\d+[/.]\d[\d/.]*|\d+(?:st|nd|rd|th)\b|:?\d+(?::\d+)*|\pL+|\.\.|\S`)
 	// Spellings that differ only in the way they are typed.
 	plainSpelling = strings.NewReplacer("o'clock", "", "o’clock", "", "everyday", "every day", "every 1 day", "every day", "on the hour", "at :00", "12 noon", "noon")
 	synonyms      = map[string]string{
-		",": "and", "&": "and", "-": "to", "–": "to", "through": "to", "thru": "to", "each": "every", "@": "at",
+		",": "and", "&": "and", "-": "to", "..": "to", "–": "to", "through": "to", "thru": "to", "each": "every", "@": "at",
 		"annually": "yearly", "weekdays": "weekday", "weekends": "weekend", "days": "day", "weds": "wed",
 	}
 	ordinalWords = []string{"first", "second", "third", "fourth", "fifth"}
@@ -26,15 +29,19 @@ var (
 // words is what is left to read of a phrase, in lower case.
 type words []string
 
+// splitWords leaves out "the", the point of "Jan." and the comma of ", and". Any other mark
+// becomes a word, which the phrase must have a place for.
 func splitWords(text string) (w words) {
-	for _, word := range token.FindAllString(plainSpelling.Replace(strings.ToLower(text)), -1) {
-		if plain, ok := synonyms[word]; ok {
-			word = plain
+	text = plainSpelling.Replace(strings.ToLower(text))
+	previous, previousEnd := "", 0
+	for _, at := range token.FindAllStringIndex(text, -1) {
+		word := text[at[0]:at[1]]
+		following, _ := utf8.DecodeRuneInString(text[at[1]:])
+		point := word == "." && at[0] == previousEnd && (isMonth(previous) || isWeekday(previous)) && !unicode.IsLetter(following)
+		if word != "the" && !point && (word != "and" || previous != ",") {
+			w = append(w, cmp.Or(synonyms[word], word))
 		}
-		// Dropped: "the", the point of "Jan.", and the comma of ", and".
-		if word != "the" && word != "." && (word != "and" || w.at(len(w)-1) != "and") {
-			w = append(w, word)
-		}
+		previous, previousEnd = word, at[1]
 	}
 	return w
 }
@@ -79,7 +86,7 @@ func (w *words) unexpected() error {
 	case word == "other":
 		return fmt.Errorf(`"other" needs a first time to count from: %s`, anchorExample)
 	case word == "to" || word == "from" || word == "between" || word == "until":
-		return fmt.Errorf(`%q does not fit here: for a span of hours use cron, as in "*/15 9-17 * * MON-FRI", and for one of dates, a job's starts and ends`, word)
+		return fmt.Errorf(`%q does not fit here: for a span of hours write one like "weekdays every 15 minutes from 09:00 to 17:00" or use cron, and for one of dates, a job's starts and ends`, word)
 	case word == "except":
 		return fmt.Errorf(`%q does not fit here: it is a key of the job, as in except = ["dec 25"]`, word)
 	case isPhraseWord(word) || isNumber(word) || slices.Contains(known, word):
