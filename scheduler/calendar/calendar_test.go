@@ -183,6 +183,18 @@ func TestKeyTellsZonesOfOneNameApart(t *testing.T) {
 
 // Keys are stored. If this fails, an upgrade would take every schedule for a changed one.
 func TestKeysStayAsTheyAre(t *testing.T) {
+	for _, row := range rows(t, "keys.tsv") {
+		text, z, starts, ends, except, want := row[0], zone(t, row[1]), row[2], row[3], row[4], row[5]
+		var w calendar.Window
+		w.Starts, _ = calendar.ParseTime(starts, z) // an empty cell gives the zero Time
+		w.Ends, _ = calendar.ParseEnd(ends, z)
+		if except != "" {
+			w.Except = holidays(t, strings.Split(except, "|")...)
+		}
+		if got := rule(t, text, row[1]).Within(w).Key(); got != want {
+			t.Errorf("%q: got key %s, want %s", row[:5], got, want)
+		}
+	}
 	r := rule(t, "*/5 * * * *; 0 0 9 1,L,15W * THU#2,5L 2027; every 90s; 2027-06-01 09:00; @start", "Europe/Berlin")
 	if got, want := r.Key(), "19d73b7828e54eddcd730af8"; got != want {
 		t.Errorf("got key %s, want %s", got, want)
@@ -308,7 +320,7 @@ func TestLoadZone(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, row := range slices.Concat(rows(f, "cron.tsv"), rows(f, "edges.tsv"), rows(f, "phrases.tsv")) {
+	for _, row := range slices.Concat(rows(f, "cron.tsv"), rows(f, "edges.tsv"), rows(f, "phrases.tsv"), rows(f, "pasted.tsv")) {
 		f.Add(row[0], instant(f, row[2]).Unix())
 	}
 	for text := range phrases {

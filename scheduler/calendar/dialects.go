@@ -196,7 +196,7 @@ func explainCommand(words []string, _ error) error {
 var hashed = regexp.MustCompile(`(?i)^h(?:\((\d\d?)-(\d\d?)\))?(?:/(\d\d?))?$`)
 
 // explainHash finds Jenkins's "H". The line that it suggests has the earliest choice for each,
-// and the jitter reaches to the latest.
+// and the jitter reaches to the latest minute, and to the latest hour if any minute will do.
 func explainHash(words []string, _ error) error {
 	if !slices.ContainsFunc(words, hashed.MatchString) {
 		return nil
@@ -204,7 +204,8 @@ func explainHash(words []string, _ error) error {
 	const reason = `"H" spreads the jobs of Jenkins, which the key jitter does here`
 	general := errors.New(reason + `: put a number in its place, and add one like jitter = "1h" to the job`)
 	// Jenkins wants both day fields, where cron takes either.
-	if len(words) != 5 || !starred(words[2]) && !starred(words[4]) {
+	// A jitter would also move a minute that the line fixes.
+	if len(words) != 5 || !starred(words[2]) && !starred(words[4]) || !hashed.MatchString(words[0]) {
 		return general
 	}
 	line, jitter := slices.Clone(words), time.Minute
@@ -221,7 +222,7 @@ func explainHash(words []string, _ error) error {
 		if m[3] != "" {
 			line[i], hi = span+"/"+m[3], lo+number(m[3])-1
 		}
-		if f.unit <= time.Hour {
+		if f == &minuteField || f == &hourField && jitter == time.Hour {
 			jitter += time.Duration(hi-lo) * f.unit
 		}
 	}

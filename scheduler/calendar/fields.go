@@ -177,6 +177,9 @@ func (f *field) expand(item string, add func(int)) (err error) {
 	size := f.max - f.min + 1
 	span, stepText, stepped := strings.Cut(item, "/")
 	lo, hi, step := f.min, f.max, 1
+	if span == "" && isNumber(stepText) {
+		return fmt.Errorf("%q needs something before it: write %q", item, "*"+item)
+	}
 	if span != "*" {
 		from, to, ranged := strings.Cut(span, "-")
 		if lo, err = f.value(from); err != nil {

@@ -14,7 +14,7 @@ import (
 
 var (
 	// setting matches a key of a systemd timer, or of YAML, that was copied with its value.
-	setting = regexp.MustCompile(`(?i)^(?:- )?(on[a-z]+|schedule|cron) ?[=:] ?(.*)$`)
+	setting = regexp.MustCompile(`(?i)^(on[a-z]+|schedule|(?:- )?cron) ?[=:] ?(.*)$`)
 	// isoRepeat matches ISO 8601's "R5/2027-02-01T08:00:00Z/PT20M", or less of it. Its groups
 	// are the count, the first time, and the length before and after its "T".
 	isoRepeat = regexp.MustCompile(`(?i)^(?:R(\d*)/(?:([^/]+)/)?)?P((?:[\d.]+[YMWD])*)(?:T((?:[\d.]+[HMS])+))?$`)
@@ -61,6 +61,8 @@ func explainSetting(key, value string, zone *time.Location) error {
 	switch strings.ToLower(key) {
 	case "schedule", "cron":
 		return rewrite("the key is no part of a schedule", value, zone)
+	case "- cron":
+		return rewrite("the key is no part of a schedule, and GitHub Actions reads its lines in UTC", value+" UTC", zone)
 	case "onunitactivesec", "onunitinactivesec":
 		if isNumber(value) {
 			value += "s"

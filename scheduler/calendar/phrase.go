@@ -52,6 +52,9 @@ func readPhrase(text string) (*phrase, error) {
 			return nil, err
 		}
 	}
+	if mark := doubledMark.FindString(text); mark != "" {
+		return nil, errMark(mark)
+	}
 	p := &phrase{words: splitWords(text), text: text}
 	for {
 		if err := p.clause(); err != nil {

@@ -146,6 +146,9 @@ func TestDescribe(t *testing.T) {
 		"every 1h30m":                   "every 90 minutes",
 		"every 14d from 2027-06-05 8pm": "every 2 weeks from 2027-06-05 20:00",
 		"2027-10-31T01:30:00Z":          "once, on Sunday 2027-10-31 02:30+01:00",
+		"every 15m from 9:00 to 17:00":  "every 15 minutes from 09:00 to 17:00",
+		"0/15 8-17 * * *":               "every 15 minutes from 08:00 to 17:45, as fixed times",
+		"0 9 1,LW * *":                  "1st day and last weekday of the month at 09:00",
 		"manual":                        "only when triggered",
 	} {
 		if got := rule(t, text, "Europe/Berlin").Describe(); got != want {
@@ -177,15 +180,21 @@ func TestDescriptionsReadBack(t *testing.T) {
 func TestNotes(t *testing.T) {
 	for text, want := range map[string][]string{
 		"0 9 * * 1-5; */15 * * * *; 0 9-17/5 * * *; every 7m": nil,
-		"0 0 13 * FRI":     {"are ORed"},
-		"*/45 * * * *":     {`"*/45" starts again with each hour, so the gaps are uneven; "every 45m"`},
-		"0 0 */2 * *":      {"every 2 days from"},
-		"2026-06-01 09:00": {"2026-06-01 09:00 is in the past"},
-		"0 0 0 1 1 * 2026": {"in the past"},
-		"2027-03-28 02:30": {"due at 2027-03-28 03:00"},
-		"30 2 * * *":       {"on 2027-03-28 the clocks skip 02:30, so it is due at 03:00", "on 2027-10-31 the clocks repeat 02:30, so it is due the first time only"},
-		"*/30 2 * * *":     {"left out", "both times"},
-		"30 2 * * MON":     nil,
+		"0 0 13 * FRI":      {"are ORed"},
+		"*/45 * * * *":      {`"*/45" starts again with each hour, so the gaps are uneven; "every 45m"`},
+		"0 0 */2 * *":       {"every 2 days from"},
+		"2026-06-01 09:00":  {"2026-06-01 09:00 is in the past"},
+		"0 0 0 1 1 * 2026":  {"in the past"},
+		"2027-03-28 02:30":  {"due at 2027-03-28 03:00"},
+		"30 2 * * *":        {"on 2027-03-28 the clocks skip 02:30, so it is due at 03:00", "on 2027-10-31 the clocks repeat 02:30, so it is due the first time only"},
+		"*/30 2 * * *":      {"left out", "both times"},
+		"30 2 * * MON":      nil,
+		"*/45 9-17 * * *":   {"the gaps are uneven"},
+		"0 9 31 * *":        {"lacks the date"},
+		"weekly":            {`for systemd's "weekly", write "monday"`},
+		"every 24h":         {"midnight UTC"},
+		"cron(0 9 * * ? *)": {`add " UTC"`},
+		"cron(0 9 * * ? *) UTC; 0 9 1,31 * *; every 2h; OnCalendar=weekly": nil,
 
 		"every 2 weeks from 2027-03-14 02:30": {"on 2027-03-28 the clocks skip 02:30"},
 	} {

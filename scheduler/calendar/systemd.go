@@ -48,9 +48,8 @@ func splitEvent(text string) (event, bool) {
 	}
 	e := event{weekdays: m[1], years: m[2], months: m[3], fromEnd: m[4] == "~", dates: m[5], clock: m[6]}
 	names := strings.FieldsFunc(e.weekdays, func(r rune) bool { return r < 'a' })
-	// Without a date or a "*" to vouch for it, a word that is no day belongs to a phrase.
-	return e, e.dates != "" && !isMonth(e.weekdays) || strings.Contains(e.clock, "*") ||
-		!slices.ContainsFunc(names, func(name string) bool { return !isWeekday(name) })
+	// Without a "*" to say otherwise, a word that is no day belongs to a phrase: "june 1-7".
+	return e, strings.Contains(text, "*") || !slices.ContainsFunc(names, func(name string) bool { return !isWeekday(name) })
 }
 
 // parseOnCalendar reads what follows "OnCalendar=", where only systemd's reading counts.
@@ -73,14 +72,19 @@ func parseEvent(text string, zone *time.Location) (s series, ok bool, err error)
 	plainClock := !strings.ContainsAny(e.clock, "*,./")
 	plainDate := !strings.ContainsAny(e.years+e.months+e.dates, "*,./") && !e.fromEnd
 	listsTimes := !slices.ContainsFunc(strings.Split(e.clock, ","), func(item string) bool { return !isTimeOfDay(item) })
-	switch {
-	case !ok, e.dates == "" && (plainClock || listsTimes), e.weekdays == "" && startsWithDate(text) && plainDate && plainClock:
+	phrase := e.dates == "" && (plainClock || listsTimes)
+	oneOff := startsWithDate(text) && plainDate && plainClock
+	if !ok || phrase || oneOff {
 		return nil, false, nil
-	case e.dates != "" && e.years == "" && plainDate:
-		err = fmt.Errorf(`"%s-%s" can be read in more than one way: name the month, as in "march 4", or put a year first, as in "*-03-04"`, e.months, e.dates)
-		return nil, true, err
 	}
 	s, err = e.cron(zone)
+	if e.dates != "" && e.years == "" && !e.fromEnd && !strings.Contains(e.months+e.dates, "*") {
+		reason := fmt.Sprintf(`"%s-%s" can be read in more than one way: name the month, as in "march 4"`, e.months, e.dates)
+		if err != nil {
+			return nil, true, errors.New(reason)
+		}
+		return nil, true, advice{reason + ", or", []choice{{"OnCalendar=" + text, "for systemd's month and day"}}}
+	}
 
 	// A comma may also part two times of a phrase, or start the fraction of a second.
 	var other choice
@@ -113,7 +117,7 @@ func (e event) cron(zone *time.Location) (series, error) {
 	}
 	c, err := parseFields(fields)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(explainLongStep(fields, err), err)
 	}
 	c.days.either = false // unlike cron, systemd wants both the date and the day of the week
 	return c.in(zone)

@@ -83,6 +83,8 @@ func (w *words) unexpected() error {
 		return fmt.Errorf("the phrase ends too soon: %s", phraseExample)
 	case word[0] >= '0' && word[0] <= '9' && strings.ContainsAny(word, "/.") && !isTimeOfDay(word):
 		return fmt.Errorf(`%q can be read in more than one way: name the month, as in "march 4", or write a time as "9:30"`, word)
+	case !strings.ContainsFunc(word, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }):
+		return errMark(word)
 	case word == "other":
 		return fmt.Errorf(`"other" needs a first time to count from: %s`, anchorExample)
 	case word == "to" || word == "from" || word == "between" || word == "until":
@@ -94,6 +96,13 @@ func (w *words) unexpected() error {
 	default:
 		return fmt.Errorf("unknown word %q%s: %s", word, spell.Suggest(word, known), phraseExample)
 	}
+}
+
+// doubledMark matches marks that would be blamed as the word that they stand for.
+var doubledMark = regexp.MustCompile(`\.{3,}|, ?,|--`)
+
+func errMark(mark string) error {
+	return fmt.Errorf(`%q has no meaning here: write a list like "mon, fri", or a range like "mon..fri"`, mark)
 }
 
 // isPhraseWord reports whether a word has no place in a cron line or a length of time.
