@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -90,10 +91,7 @@ func (p *phrase) readSpan() error {
 	p.words = p.words[3:]
 	first, firstErr := parseTimeOfDay(from)
 	last, lastErr := parseTimeOfDay(to)
-	if err := errors.Join(firstErr, lastErr); err != nil {
-		return errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
-	}
-	if err := checkHalves([]string{from, to}); err != nil {
+	if err := cmp.Or(firstErr, lastErr, checkHalves([]string{from, to})); err != nil {
 		return err
 	}
 	if last < first {

@@ -52,6 +52,9 @@ func (c *cron) describeSpan(following []series, days string) (n int, text string
 			break
 		}
 		n, times = n+1, append(times, next.times()...)
+		if len(times) > secondsPerDay {
+			return 0, "" // they overlap, which the lines of one beat never do
+		}
 	}
 	if n == 0 {
 		return 0, ""

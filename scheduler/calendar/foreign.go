@@ -92,10 +92,11 @@ func explainRepeat(count, first, days, clock string, zone *time.Location) error 
 	return rewrite(reason, line, zone)
 }
 
+var monthsSuffix = regexp.MustCompile(`(?i) ?mo(?:nth)?s?$`)
+
 // explainMonths refuses "every 3 months", with the cron line if there is one.
 func explainMonths(length string) error {
-	count, unit, _ := strings.Cut(strings.ToLower(length), "mo")
-	if n, ok := digits(strings.TrimSpace(count)); ok && n > 0 && 12%n == 0 && strings.HasPrefix("nths", unit) {
+	if n, ok := digits(monthsSuffix.ReplaceAllString(length, "")); ok && n > 0 && 12%n == 0 {
 		return advice{"months vary in length:", []choice{{fmt.Sprintf("0 0 1 */%d *", n), "to count from January 1"}}}
 	}
 	return errMonths

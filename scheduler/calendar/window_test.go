@@ -87,6 +87,13 @@ func TestWindowsOverLongSpans(t *testing.T) {
 	}
 }
 
+func TestNoteOnHolidaysInAnotherZone(t *testing.T) {
+	r := rule(t, "0 8 * * * Asia/Tokyo", "UTC").Within(calendar.Window{Except: holidays(t, "dec 25")})
+	if notes := r.Notes(instant(t, "2027-01-01T00:00:00Z")); len(notes) != 1 || !strings.Contains(notes[0], "those of UTC, not of Asia/Tokyo") {
+		t.Errorf("got notes %q", notes)
+	}
+}
+
 func TestKeyFollowsTheWindow(t *testing.T) {
 	r, at := rule(t, "@daily", "UTC"), instant(t, "2027-06-01T00:00:00Z")
 	key := func(texts ...string) string { return r.Within(calendar.Window{Except: holidays(t, texts...)}).Key() }
