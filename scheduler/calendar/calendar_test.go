@@ -183,6 +183,18 @@ func TestKeyTellsZonesOfOneNameApart(t *testing.T) {
 
 // Keys are stored. If this fails, an upgrade would take every schedule for a changed one.
 func TestKeysStayAsTheyAre(t *testing.T) {
+	for _, row := range rows(t, "keys.tsv") {
+		text, z, starts, ends, except, want := row[0], zone(t, row[1]), row[2], row[3], row[4], row[5]
+		var w calendar.Window
+		w.Starts, _ = calendar.ParseTime(starts, z) // an empty cell gives the zero Time
+		w.Ends, _ = calendar.ParseEnd(ends, z)
+		if except != "" {
+			w.Except = holidays(t, strings.Split(except, "|")...)
+		}
+		if got := rule(t, text, row[1]).Within(w).Key(); got != want {
+			t.Errorf("%q: got key %s, want %s", row[:5], got, want)
+		}
+	}
 	r := rule(t, "*/5 * * * *; 0 0 9 1,L,15W * THU#2,5L 2027; every 90s; 2027-06-01 09:00; @start", "Europe/Berlin")
 	if got, want := r.Key(), "19d73b7828e54eddcd730af8"; got != want {
 		t.Errorf("got key %s, want %s", got, want)
@@ -228,12 +240,12 @@ func TestCountOfLongSpans(t *testing.T) {
 	const seconds = 366 * 86400
 	after, until := instant(t, "2040-01-01T00:00:00+01:00"), instant(t, "2041-01-01T00:00:00+01:00")
 	for text, want := range map[string]int64{
-		"every 10ms":                   seconds * 100,
-		"every 20ms; every 30ms":       seconds * 1000 / 60 * 4,
-		"* * * * * *":                  seconds,
-		"0-59 0-59 0-23 * * *":         seconds - 3600, // the repeated hour is left out
-		"*/2 * * * * *; */3 * * * * *": seconds / 6 * 4,
-		"every 400ms; * * * * * *":     seconds / 2 * 6,
+		"every 10ms":             seconds * 100,
+		"every 20ms; every 30ms": seconds * 1000 / 60 * 4,
+		"* * * * * *":            seconds,
+		"0-59 0-59 0-22 * * *; 0-59 0-59 0,23 * * *":                    seconds - 3600, // the repeated hour is left out
+		"*/2 * * * * *; */3 * * * * *":                                  seconds / 6 * 4,
+		"every 400ms; * * * * * *":                                      seconds / 2 * 6,
 		"@daily; 2040-06-01 00:00; 2040-06-01 09:00; 2040-06-01T07:00Z": 367,
 	} {
 		if n, last := rule(t, text, "Europe/Berlin").Count(after, until); n != want || !last.Equal(until) {
@@ -308,7 +320,7 @@ func TestLoadZone(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, row := range slices.Concat(rows(f, "cron.tsv"), rows(f, "edges.tsv"), rows(f, "phrases.tsv")) {
+	for _, row := range slices.Concat(rows(f, "cron.tsv"), rows(f, "edges.tsv"), rows(f, "phrases.tsv"), rows(f, "pasted.tsv")) {
 		f.Add(row[0], instant(f, row[2]).Unix())
 	}
 	for text := range phrases {
