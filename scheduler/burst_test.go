@@ -12,7 +12,7 @@ import (
 func BenchmarkBurst(b *testing.B) {
 	const jobs = 1000
 	var now, runs atomic.Int64
-	now.Store(epoch.UnixNano())
+	now.Store(time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC).UnixNano())
 	s, err := New(Options{Now: func() time.Time { return time.Unix(0, now.Load()) }})
 	if err != nil {
 		b.Fatal(err)

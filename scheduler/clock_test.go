@@ -57,8 +57,8 @@ func TestSetJumpsWithNoCatchingUp(t *testing.T) {
 		check(t, s.SetClock(t.Context(), time.Time{}))
 		sleep(7 * time.Second)
 		wantHistory(t, s, "a", "ok@110 ok@110 ok@10")
-		if s.SetClock(t.Context(), start.AddDate(300, 0, 0)) == nil || s.Shift() != 0 {
-			t.Errorf("300 years: the clock is off by %v", s.Shift())
+		if s.SetClock(t.Context(), start.AddDate(300, 0, 0)) == nil || Operate(s).Shift() != 0 {
+			t.Errorf("300 years: the clock is off by %v", Operate(s).Shift())
 		}
 	})
 }

@@ -138,7 +138,10 @@ func (s *Scheduler) commit(b journal.Batch, claimed []*flight, waiting []chan er
 // act carries out a plan whose batch is committed.
 func (s *Scheduler) act(plan planner.Plan, claimed []*flight) {
 	s.mu.Lock()
-	now := s.planningTime()
+	var now time.Time
+	if len(claimed) > 0 {
+		now = s.planningTime()
+	}
 	for _, f := range claimed {
 		wanted, late := s.planner.Launch(f.claim, now)
 		if !wanted {

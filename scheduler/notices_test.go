@@ -15,9 +15,9 @@ import (
 func wantNotices(t *testing.T, s *Scheduler, want string) {
 	t.Helper()
 	var got []string
-	for notices := s.Notices(); len(notices) > 0; notices = s.Notices() {
+	for notices := Operate(s).Notices(); len(notices) > 0; notices = Operate(s).Notices() {
 		got = append(got, fmt.Sprintf("%s@%d/%d", notices[0].Status, notices[0].Due.Unix()%3600, notices[0].Attempt))
-		s.Delivered(notices[0])
+		Operate(s).Delivered(notices[0])
 	}
 	if got := strings.Join(got, " "); got != want {
 		t.Errorf("the notices are %q, want %q", got, want)
@@ -100,18 +100,18 @@ func TestHealth(t *testing.T) {
 	bubble(t, Options{Journal: g}, func(t *testing.T, s *Scheduler) {
 		g.outcomes = make(chan error) // in the bubble, or waiting on it would stop fake time
 		sleep(time.Hour)
-		check(t, s.Health())
+		check(t, Operate(s).Health())
 		check(t, s.AddFunc("a", "every 1h", takes(0)))
 		sleep(time.Minute)
-		if err := s.Health(); err == nil || !strings.Contains(err.Error(), "stuck") {
+		if err := Operate(s).Health(); err == nil || !strings.Contains(err.Error(), "stuck") {
 			t.Errorf("with a commit that hangs: %v", err)
 		}
 		full := errors.New("full")
 		g.outcomes <- full
 		sleep(0)
-		wantError(t, s.Health(), full)
+		wantError(t, Operate(s).Health(), full)
 		close(g.outcomes)
 		sleep(time.Second)
-		check(t, s.Health())
+		check(t, Operate(s).Health())
 	})
 }

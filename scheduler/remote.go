@@ -29,7 +29,10 @@ type Start struct {
 // SetQueues limits how many runs each [Policy.Queue] has at once. One that is not
 // named has none, so its jobs wait. Until this is called, queues mean nothing.
 func (s *Scheduler) SetQueues(sizes map[string]int) {
-	queues := map[string][]Limits{}
+	var queues map[string][]Limits
+	if sizes != nil {
+		queues = map[string][]Limits{}
+	}
 	for name, workers := range sizes {
 		queues[name] = []Limits{{Workers: workers}}
 	}

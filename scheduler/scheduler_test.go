@@ -63,6 +63,13 @@ func takes(d time.Duration) Func {
 	}
 }
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 func rule(text string) *calendar.Rule { return must(calendar.Parse(text, time.UTC)) }
 
 func check(t *testing.T, err error) {
@@ -211,7 +218,7 @@ func TestStop(t *testing.T) {
 				check(t, s.AddFunc("a", "every 10s", takes(25*time.Second)))
 				sleep(11 * time.Second)
 				if c.interrupt {
-					time.AfterFunc(3*time.Second, s.Interrupt)
+					time.AfterFunc(3*time.Second, Operate(s).Interrupt)
 				}
 				began := time.Now()
 				wantError(t, stopWithin(s, c.grace), c.err)

@@ -22,7 +22,7 @@ func (f tally) Execute(ctx context.Context, run *Run) Result {
 
 func wantMarks(t *testing.T, s *Scheduler, job, want string) {
 	t.Helper()
-	if got := string(must(s.Values(t.Context(), job))["marks"]); got != want {
+	if got := string(must(Operate(s).Values(t.Context(), job))["marks"]); got != want {
 		t.Errorf("the marks of %q are %q, want %q", job, got, want)
 	}
 }
@@ -59,15 +59,15 @@ func TestOverlappingRunsLoseNoUpdateSilently(t *testing.T) {
 		// Nor does a run bring back what was cleared while it ran.
 		must(s.Trigger(t.Context(), "a", time.Time{}))
 		sleep(time.Second)
-		check(t, s.ClearValues(t.Context(), "a"))
+		check(t, Operate(s).ClearValues(t.Context(), "a"))
 		sleep(time.Minute)
 		wantMarks(t, s, "a", "|")
 
-		check(t, s.RenameValues(t.Context(), "a", "b"))
+		check(t, Operate(s).RenameValues(t.Context(), "a", "b"))
 		wantMarks(t, s, "a", "")
 		wantMarks(t, s, "b", "|")
-		wantError(t, s.RenameValues(t.Context(), "a", "b"), ErrNotFound)
-		wantError(t, s.RenameValues(t.Context(), "b", "b"), ErrConflict)
+		wantError(t, Operate(s).RenameValues(t.Context(), "a", "b"), ErrNotFound)
+		wantError(t, Operate(s).RenameValues(t.Context(), "b", "b"), ErrConflict)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/scheduler/work"
 )
 
 // audit works out from the calendar which slots are owed a record, and holds that
@@ -13,19 +14,22 @@ import (
 type audit struct {
 	t        *testing.T
 	now      time.Time
-	limits   Limits
+	limits   work.Limits
 	latest   time.Time // before a small step back; until then, slots may wait that are not yet due
 	books    map[string]*book
 	records  map[int64]journal.Record // all, also those that Keep has deleted
-	running  []*claim
+	running  []*Claim
 	promised []int64
+	chains   *chainAudit // nil if they may be edited
 }
 
 type book struct {
-	job             *Job
+	job             *work.Job
 	removed, paused bool
 	cursor          time.Time
 	owed            []time.Time    // slots that are due and in no record, ascending
+	carried         []time.Time    // from before an edit, and still within their jitter
+	dropped         []time.Time    // of owed, those that an edit has just taken away
 	ready           time.Time      // since when it could have started
 	overtaken       map[string]int // by younger slots since then
 }
@@ -36,16 +40,41 @@ func (b *book) owe(until time.Time) {
 	if !b.active() || b.job.Rule == nil {
 		return
 	}
+	for len(b.carried) > 0 && !b.carried[0].After(until) {
+		b.owed, b.carried = append(b.owed, b.carried[0]), b.carried[1:]
+	}
 	for slot := b.job.Rule.Next(b.cursor); !slot.IsZero() && !slot.After(until); slot = b.job.Rule.Next(slot) {
 		b.owed, b.cursor = append(b.owed, slot), slot
 	}
+}
+
+// edit settles which of the slots so far stay owed under another rule. It goes slot by slot.
+func (b *book) edit(job *work.Job, now time.Time) {
+	taken := len(b.owed)
+	paused := b.paused
+	b.removed, b.paused = false, false // the slots of an absence count too, and those that a resume may find within their jitter
+	b.owe(Later(now, b.cursor))
+	b.paused = paused
+	untaken := slices.Clone(b.owed[taken:])
+	b.owed, b.carried, b.cursor = b.owed[:taken], nil, Later(b.cursor, now)
+	stays := func(slot time.Time) bool {
+		return !job.Disabled && job.Rule != nil && job.Rule.Next(slot.Add(-1)).Equal(slot)
+	}
+	for _, slot := range untaken {
+		if stays(slot) {
+			b.carried = append(b.carried, slot)
+		} else if !paused {
+			b.owed = append(b.owed, slot)
+		}
+	}
+	b.dropped = slices.DeleteFunc(slices.Clone(b.owed), stays)
 }
 
 func (a *audit) ticked() {
 	for _, b := range a.books {
 		if !b.removed && !b.job.Disabled && b.job.Rule != nil {
 			if ahead := b.cursor.Sub(a.now); ahead > 3*time.Hour || ahead > time.Minute && !b.job.Rule.Fixed() {
-				b.cursor = a.now
+				b.cursor, b.carried = a.now, nil
 			}
 		}
 		b.owe(a.now.Add(-b.job.Delay()))
@@ -62,26 +91,25 @@ func (a *audit) stepBack(d time.Duration) {
 	for _, b := range a.books {
 		b.ready = time.Time{}
 	}
-	a.latest, a.now = later(a.latest, a.now), a.now.Add(-d)
+	a.latest, a.now = Later(a.latest, a.now), a.now.Add(-d)
 	if d > time.Minute {
 		a.latest = a.now
 	}
 }
 
-func (a *audit) loaded(jobs []*Job, limits Limits) {
+func (a *audit) loaded(jobs []*work.Job, limits work.Limits) {
 	a.limits = limits
 	for name, b := range a.books {
 		b.ready = time.Time{}
-		b.removed = b.removed || !slices.ContainsFunc(jobs, func(j *Job) bool { return j.Name == name })
+		b.removed = b.removed || !slices.ContainsFunc(jobs, func(j *work.Job) bool { return j.Name == name })
 	}
 	for _, job := range jobs {
 		b := a.books[job.Name]
 		if b == nil {
 			b = &book{cursor: a.now}
 			a.books[job.Name] = b
-		} else if b.job.ruleKey() != job.ruleKey() {
-			b.owe(a.now)
-			b.cursor = later(b.cursor, a.now)
+		} else if ruleKey(b.job) != ruleKey(job) {
+			b.edit(job, a.now)
 		}
 		b.job, b.removed = job, false
 	}
@@ -97,27 +125,32 @@ func (a *audit) crashed() {
 
 func (a *audit) resumed(name string) {
 	if b := a.books[name]; b.paused {
-		b.paused, b.cursor = false, later(b.cursor, a.now.Add(-b.job.Delay()))
+		until := a.now.Add(-b.job.Delay())
+		b.paused, b.cursor = false, Later(b.cursor, until)
+		b.carried = slices.DeleteFunc(b.carried, func(slot time.Time) bool { return !slot.After(until) })
 	}
 }
 
-func (a *audit) committed(plan plan, stored journal.Snapshot) {
-	for _, r := range plan.batch.Records {
+func (a *audit) committed(plan Plan, stored journal.Snapshot) {
+	for _, r := range plan.Batch.Records {
 		a.enter(r)
 	}
-	a.running = slices.DeleteFunc(a.running, func(c *claim) bool { return a.records[c.run.ID].Status != journal.Running })
+	a.running = slices.DeleteFunc(a.running, func(c *Claim) bool { return a.records[c.ID].Status != journal.Running })
 	for _, state := range stored.Jobs {
 		if len(state.Waiting) == 0 {
 			a.books[state.Job].ready = time.Time{}
 		}
 	}
-	for _, c := range plan.starts {
+	for _, c := range plan.Starts {
 		a.start(c)
 	}
 	if len(stored.Running) != len(a.running) {
 		a.t.Fatalf("%d run, but the journal has %+v", len(a.running), stored.Running)
 	}
-	a.checkWaiting(stored.Jobs)
+	a.checkWaiting(stored)
+	if a.chains != nil {
+		a.checkChains(plan, stored)
+	}
 }
 
 // enter strikes the slots of a record off what is owed.
@@ -130,10 +163,15 @@ func (a *audit) enter(r journal.Record) {
 	case r.Attempt > 1, r.Cause != journal.Schedule && r.Cause != journal.CatchUp, old.Status == journal.Running:
 		return
 	}
-	b, first, last := a.books[r.Job], later(r.Due, old.LastDue.Add(1)), later(r.Due, r.LastDue)
+	b, first, last := a.books[r.Job], Later(r.Due, old.LastDue.Add(1)), Later(r.Due, r.LastDue)
 	want := int(max(r.Count, 1) - old.Count)
+	if r.Status == journal.Skipped && want > 1 && b.job.CatchUp == work.CatchUpAll && b.job.Overlap != work.OverlapReplace {
+		a.t.Fatalf("%+v skips the slots of a stall", r)
+	}
+	edited := r.Error == journal.WhyChanged || r.Error == journal.WhyDisabled
+	slices.SortStableFunc(b.owed, time.Time.Compare)
 	b.owed = slices.DeleteFunc(b.owed, func(slot time.Time) bool {
-		if want == 0 || slot.Before(first) || slot.After(last) {
+		if want == 0 || slot.Before(first) || slot.After(last) || edited && !slices.ContainsFunc(b.dropped, slot.Equal) {
 			return false
 		}
 		first, want = slot.Add(1), want-1
@@ -144,15 +182,15 @@ func (a *audit) enter(r journal.Record) {
 	}
 }
 
-func (a *audit) start(c *claim) {
-	b, r := a.books[c.run.Job], a.records[c.run.ID]
+func (a *audit) start(c *Claim) {
+	b, r := a.books[c.Job], a.records[c.ID]
 	slot := r.Attempt == 1 && (r.Cause == journal.Schedule || r.Cause == journal.CatchUp)
 	switch job := b.job; {
 	case r.Status != journal.Running:
-		a.t.Fatalf("run %d starts unclaimed", c.run.ID)
+		a.t.Fatalf("run %d starts unclaimed", c.ID)
 	case b.removed, job.Disabled, b.paused && r.Cause != journal.Manual:
 		a.t.Fatalf("%+v starts, though its job is removed, disabled or paused", r)
-	case job.Overlap != OverlapAllow && a.runs(job.Name):
+	case job.Overlap != work.OverlapAllow && a.runs(job.Name):
 		a.t.Fatalf("%+v overlaps", r)
 	case a.locked(job), a.full(), a.lacksMemory(job):
 		a.t.Fatalf("%+v breaks its lock or %+v", r, a.limits)
@@ -160,12 +198,11 @@ func (a *audit) start(c *claim) {
 		a.t.Fatalf("%+v is one attempt too many", r)
 	case slot && job.MaxLate > 0 && a.now.Sub(r.Due) > job.Delay()+job.MaxLate+time.Microsecond:
 		a.t.Fatalf("%+v starts too late", r)
-	case r.Cause == journal.After && r.Attempt == 1 && slices.ContainsFunc(job.After, a.runs):
-		a.t.Fatalf("%+v starts while a job that it follows runs", r)
 	}
 	b.ready = time.Time{}
 	for name, other := range a.books {
-		if !other.ready.IsZero() && r.Attempt == 1 && earlier(r.Due, a.now).After(other.ready) && !a.locked(other.job) {
+		if !other.ready.IsZero() && r.Attempt == 1 && Earlier(r.Due, a.now).After(other.ready) && !a.locked(other.job) &&
+			(c.Timeout == 0 || a.limits.Memory == 0 || len(a.running) == 0) {
 			// A younger slot may inherit a place in the queue, but not time after time.
 			if other.overtaken[r.Job]++; other.overtaken[r.Job] > 2 {
 				a.t.Fatalf("%s has waited since %v, and is again overtaken by %+v", name, other.ready, r)
@@ -175,31 +212,39 @@ func (a *audit) start(c *claim) {
 	a.running = append(a.running, c)
 }
 
-func (a *audit) checkWaiting(states []journal.JobState) {
+func (a *audit) checkWaiting(stored journal.Snapshot) {
 	var idle []string
 	blocked := a.full()
 	a.promised = slices.DeleteFunc(a.promised, func(id int64) bool { return a.records[id].Run == id })
 	promises := 0
-	for _, state := range states {
+	queued := map[string]bool{}
+	for _, q := range stored.Queued {
+		if queued[q.Job] = true; q.Run != 0 {
+			promises++
+		}
+	}
+	for _, state := range stored.Jobs {
 		b, slots := a.books[state.Job], 0
 		for _, w := range state.Waiting {
 			if isSlot(w) {
 				slots += int(w.Count)
-			} else if w.Run != 0 {
-				promises++
 			}
 		}
 		if slots != len(b.owed) || state.Paused != b.paused {
 			a.t.Fatalf("at %v the journal has %+v; want paused %t, and waiting %v", a.now, state, b.paused, b.owed)
 		}
+		if slices.ContainsFunc(b.dropped, func(slot time.Time) bool { return slices.ContainsFunc(b.owed, slot.Equal) }) {
+			a.t.Fatalf("at %v %s still waits for slots that it no longer has: %v", a.now, state.Job, b.dropped)
+		}
+		b.dropped = nil
 		// One that lacks memory may hold up the others.
-		blocked = blocked || len(state.Waiting) > 0 && !b.removed && !a.locked(b.job) && a.lacksMemory(b.job)
+		blocked = blocked || (len(state.Waiting) > 0 || queued[state.Job]) && !b.removed && !a.locked(b.job) && a.lacksMemory(b.job)
 		if !b.active() || len(state.Waiting) == 0 || a.runs(state.Job) || state.Waiting[0].Attempt > 1 && state.Waiting[0].At.After(a.now) {
 			b.ready = time.Time{}
 			continue
 		}
 		if b.ready.IsZero() {
-			b.ready, b.overtaken = later(a.now, a.latest), map[string]int{}
+			b.ready, b.overtaken = Later(a.now, a.latest), map[string]int{}
 		}
 		if !a.locked(b.job) {
 			idle = append(idle, state.Job)
@@ -214,19 +259,19 @@ func (a *audit) checkWaiting(states []journal.JobState) {
 }
 
 func (a *audit) runs(name string) bool {
-	return slices.ContainsFunc(a.running, func(c *claim) bool { return c.run.Job == name })
+	return slices.ContainsFunc(a.running, func(c *Claim) bool { return c.Job == name })
 }
 
-func (a *audit) locked(job *Job) bool {
-	return job.Lock != "" && slices.ContainsFunc(a.running, func(c *claim) bool { return c.job.Lock == job.Lock })
+func (a *audit) locked(job *work.Job) bool {
+	return job.Lock != "" && slices.ContainsFunc(a.running, func(c *Claim) bool { return c.Spec.Lock == job.Lock })
 }
 
 func (a *audit) full() bool { return len(a.running) >= a.limits.Workers }
 
-func (a *audit) lacksMemory(job *Job) bool {
+func (a *audit) lacksMemory(job *work.Job) bool {
 	sum := job.Memory
 	for _, c := range a.running {
-		sum += c.job.Memory
+		sum += c.Spec.Memory
 	}
 	return a.limits.Memory > 0 && len(a.running) > 0 && sum > a.limits.Memory
 }

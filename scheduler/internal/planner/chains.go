@@ -19,14 +19,14 @@ type chains struct {
 	// What the next plan has to look into, before it starts anything.
 	breaks  []brokenChain
 	unsure  []*entry // followers whose first origin may be ready
-	rewired bool     // jobs were edited or paused, so any origin may have stopped coming
+	rewired bool     // an After was edited, so any origin may have stopped coming
 
-	blocked map[*entry]bool // the followers whose first origin is still on its way
-	full    map[*entry]bool // those with MaxAsked origins
+	awaiting map[*entry][]*entry // by job, the descendants whose first origin it has yet to run for
+	full     map[*entry]bool     // the followers with MaxAsked origins
 }
 
 func newChains() chains {
-	return chains{followers: map[string][]*entry{}, seats: map[link]int{}, blocked: map[*entry]bool{}, full: map[*entry]bool{}}
+	return chains{followers: map[string][]*entry{}, seats: map[link]int{}, awaiting: map[*entry][]*entry{}, full: map[*entry]bool{}}
 }
 
 // link is one name in the After of one job.
@@ -42,7 +42,6 @@ func (p *Planner) follow(e *entry) {
 			p.followers[name] = append(p.followers[name], e)
 		}
 	}
-	p.rewired = true
 	p.doubt(e)
 }
 
@@ -63,7 +62,7 @@ func (p *Planner) unfollow(e *entry) {
 			delete(p.followers, name)
 		}
 	}
-	p.rewired = true
+	p.rewired = p.rewired || len(e.job.After) > 0
 	p.releaseParents(e)
 }
 

@@ -40,7 +40,6 @@ func (p *Planner) each(names []string, f func(*entry)) error {
 	for _, name := range names {
 		f(p.lookup(name))
 	}
-	p.rewired = true
 	return nil
 }
 

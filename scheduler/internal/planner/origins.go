@@ -79,9 +79,6 @@ func (p *Planner) deliver(e *entry, w journal.Waiting) {
 			p.settle(follower, q, journal.Skipped, because(journal.WhyPaused))
 		}
 	}
-	if w.Origin != 0 {
-		p.doubtFollowers(e)
-	}
 }
 
 // brokenChain is slots of an origin for which a job will not be ok.
@@ -104,11 +101,16 @@ func (p *Planner) breakChain(e *entry, w journal.Waiting, status journal.Status)
 func (p *Planner) settle(e *entry, q *journal.Queued, status journal.Status, why reason) {
 	if !q.Settled {
 		p.pass(e, q.Waiting, status, why)
-		q.Settled = true
-		p.store(q)
-		p.doubt(e)
+		p.markSettled(e, q)
 		p.touch(e)
 	}
+}
+
+func (p *Planner) markSettled(e *entry, q *journal.Queued) {
+	q.Settled = true
+	p.store(q)
+	p.doubt(e)
+	p.stir(e)
 }
 
 // skip records the slots of a broken chain that the follower has no record of, and passes the
@@ -125,9 +127,7 @@ func (p *Planner) skip(e *entry, b brokenChain) (settled []*journal.Queued) {
 			}
 			q = p.add(e, place)
 		} else {
-			q.Settled = true
-			p.store(q)
-			p.doubt(e)
+			p.markSettled(e, q)
 		}
 		if !e.job.Disabled {
 			p.record(e, w, journal.Skipped, b.why)
@@ -161,10 +161,18 @@ func (p *Planner) doubt(e *entry) {
 	}
 }
 
-func (p *Planner) doubtFollowers(e *entry) {
-	for _, follower := range p.followers[e.name] {
-		p.doubt(follower)
+// stir has the next plan look again at the followers that are waiting for a job, which has changed.
+func (p *Planner) stir(e *entry) {
+	if len(p.awaiting) == 0 {
+		return
 	}
+	for _, follower := range p.awaiting[e] {
+		if follower.origins.awaited == e {
+			follower.origins.awaited = nil
+			p.doubt(follower)
+		}
+	}
+	delete(p.awaiting, e)
 }
 
 // followChains passes breaks down the chains, and then finds the origins that are ready.
@@ -174,8 +182,8 @@ func (p *Planner) followChains() {
 	}
 	if p.rewired {
 		p.rewired = false
-		for _, e := range slices.SortedFunc(maps.Keys(p.blocked), func(a, b *entry) int { return cmp.Compare(a.order, b.order) }) {
-			p.doubt(e)
+		for _, e := range slices.SortedFunc(maps.Keys(p.awaiting), func(a, b *entry) int { return cmp.Compare(a.order, b.order) }) {
+			p.stir(e)
 		}
 	}
 	for len(p.breaks)+len(p.unsure) > 0 {
@@ -185,9 +193,11 @@ func (p *Planner) followChains() {
 		}
 		e := p.unsure[0]
 		p.unsure[0], p.unsure = nil, p.unsure[1:]
-		if p.weigh(e); e.present() {
+		if p.join(e) {
 			p.refresh(e)
 		}
+		p.weigh(e)
+		p.queue(e)
 	}
 }
 
@@ -212,7 +222,6 @@ func (p *Planner) spreadBreaks() {
 			p.unlink(s.e, s.q)
 		}
 	}
-	p.rewired = len(p.blocked) > 0 // one that was settled before may have waited for just this
 }
 
 // weigh finds out whether a follower's first origin may start, and drops those that never will.
@@ -221,12 +230,15 @@ func (p *Planner) weigh(e *entry) {
 	if o == nil {
 		return
 	}
-	delete(p.blocked, e)
+	before := o.awaited
 	o.isReady, o.awaited = false, nil
 	for len(o.list) > 0 && e.present() && !o.isReady && o.awaited == nil {
 		q := o.list[0]
 		if o.awaited = p.holder(e, q.Waiting); o.awaited != nil {
-			if p.blocked[e] = true; len(p.full) > 0 && o.awaited.place.since.IsZero() {
+			if o.awaited != before {
+				p.awaiting[o.awaited] = append(p.awaiting[o.awaited], e)
+			}
+			if len(p.full) > 0 && o.awaited.place.since.IsZero() {
 				p.queue(o.awaited) // it may have been held
 			}
 			break

@@ -159,6 +159,7 @@ func (p *Planner) refresh(e *entry) {
 	}
 	p.queue(e)
 	p.touch(e)
+	p.stir(e)
 	for _, follower := range p.followers[e.name] {
 		if p.join(follower) {
 			p.refresh(follower)

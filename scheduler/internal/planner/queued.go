@@ -150,10 +150,8 @@ func (p *Planner) heldBy(e *entry, w journal.Waiting) *entry {
 	if len(p.full) == 0 || w.Attempt > 1 || e.originOf(w) == 0 {
 		return nil
 	}
-	for follower := range p.blocked {
-		if follower.origins.awaited == e {
-			return nil
-		}
+	if slices.ContainsFunc(p.awaiting[e], func(f *entry) bool { return f.origins.awaited == e }) {
+		return nil
 	}
 	w.Origin = e.originOf(w)
 	for _, follower := range p.followers[e.name] {

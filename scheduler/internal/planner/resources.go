@@ -25,10 +25,12 @@ type resources struct {
 
 func newResources() resources {
 	return resources{
-		all: room{workers: work.DefaultWorkers}, pools: []*pool{{room: room{workers: math.MaxInt}}},
+		all: room{workers: work.DefaultWorkers}, pools: sharedPool(),
 		locks: map[string]*lock{}, smallest: math.MaxInt64,
 	}
 }
+
+func sharedPool() []*pool { return []*pool{{room: room{workers: math.MaxInt}}} }
 
 // room is a number of workers, on machines that each have so much memory.
 type room struct {
@@ -86,10 +88,13 @@ func (p *Planner) SetLimits(l work.Limits) {
 }
 
 // SetQueues gives each queue the limits of the machines that serve it. One that is not
-// named has no workers. Its memory is limited only if that of each machine is.
+// named has no workers. Its memory is limited only if that of each machine is. With nil,
+// queues mean nothing.
 func (p *Planner) SetQueues(queues map[string][]work.Limits) {
-	if p.queues == nil {
-		p.queues, p.pools = map[string]*pool{}, nil
+	if (p.queues == nil) != (queues == nil) {
+		if p.queues, p.pools = nil, sharedPool(); queues != nil {
+			p.queues, p.pools = map[string]*pool{}, nil
+		}
 		for _, c := range p.running {
 			c.pool = p.poolOf(c.Queue)
 			c.pool.take(c.Memory, 1)

@@ -193,7 +193,7 @@ func (p *Planner) untaken(e *entry) journal.Waiting {
 
 // editRule records the slots so far that the new rule lacks, and leaves the others owed.
 func (p *Planner) editRule(e *entry, rule *calendar.Rule) {
-	after, until := e.state.Cursor, Later(e.state.Cursor, p.now)
+	after, until := e.state.Cursor, Later(Later(e.state.Cursor, e.state.Edited), p.now)
 	for _, w := range e.state.Waiting {
 		if isSlot(w) {
 			after = Earlier(after, w.Due.Add(-1))

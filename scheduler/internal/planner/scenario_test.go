@@ -16,12 +16,15 @@ import (
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/scheduler/work"
 )
 
 var update = flag.Bool("update", false, "rewrite the transcripts in testdata")
 
 // epoch is when every test of the planner begins: a Monday, at noon.
 var epoch = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+
+const linger = 30 * 24 * time.Hour
 
 // TestScenarios plays the files in testdata. A line at the margin is a command
 // (see stage.do), and the indented lines below it are what the planner did.
@@ -80,9 +83,9 @@ type stage struct {
 	out     *strings.Builder
 	now     time.Time
 	journal *journal.Memory
-	planner *planner
-	jobs    []*Job
-	limits  Limits
+	planner *Planner
+	jobs    []*work.Job
+	limits  work.Limits
 	parts   map[string]*part
 	runs    []*performance
 }
@@ -94,7 +97,7 @@ type part struct {
 }
 
 type performance struct {
-	claim *claim
+	claim *Claim
 	left  time.Duration
 }
 
@@ -107,35 +110,40 @@ func (s *stage) do(verb, rest string) {
 		must(fmt.Sscanf(rest, "workers=%d memory=%d", &s.limits.Workers, &s.limits.Memory))
 		return
 	case "remove":
-		s.jobs = slices.DeleteFunc(s.jobs, func(j *Job) bool { return j.Name == rest })
+		s.jobs = slices.DeleteFunc(s.jobs, func(j *work.Job) bool { return j.Name == rest })
 		return
 	case "boot": // a new process; any earlier one was killed, so long ago
 		s.now, s.runs = s.now.Add(signed(cmp.Or(rest, "0s"))), nil
-		s.planner = newPlanner(must(s.journal.Load(s.t.Context())), s.limits, linger, s.now)
-		s.planner.sync(s.jobs)
-		s.planner.begin()
+		s.planner = New(must(s.journal.Load(s.t.Context())), Config{Linger: linger}, s.now)
+		s.planner.SetLimits(s.limits)
+		s.planner.Sync(s.jobs)
+		s.planner.Begin()
 	case "reload":
-		s.planner.limits = s.limits
-		s.planner.sync(s.jobs)
+		s.planner.SetLimits(s.limits)
+		s.planner.Sync(s.jobs)
 	case "wait":
 		s.wait(signed(rest))
 	case "clock": // a step, or a suspend: no time passes for the runs
 		s.now = s.now.Add(signed(rest))
-		s.planner.advance(s.now)
+		s.planner.Advance(s.now)
 	case "stop":
-		s.planner.stop()
+		s.planner.Stop()
 	case "pause":
-		s.planner.pause(must(s.planner.find(rest)))
+		must(0, s.planner.Pause(rest))
 	case "resume":
-		s.planner.resume(must(s.planner.find(rest)))
-	case "trigger":
-		s.say("promised #%d", s.planner.trigger(must(s.planner.find(rest)), s.now))
+		must(0, s.planner.Resume(rest))
+	case "trigger": // NAME, and perhaps how long ago it is due
+		name, ago, _ := strings.Cut(rest, " ")
+		s.say("promised #%d", must(s.planner.Trigger(name, s.now.Add(signed(cmp.Or(ago, "0s"))))))
 	case "cancel":
 		if id, err := strconv.ParseInt(rest, 10, 64); err == nil {
-			s.say("found: %t", s.planner.cancelRun(id))
+			s.say("found: %t", s.planner.CancelRun(id) == nil)
 		} else {
-			s.say("canceled: %d", s.planner.cancel(must(s.planner.find(rest))))
+			s.say("canceled: %d", must(s.planner.Cancel(rest)))
 		}
+	case "status":
+		status := must(s.planner.Status(rest))
+		s.say("%s", strings.TrimSuffix(fmt.Sprintf("%s; %d waiting for %s", status.Standing, status.Waiting, status.WaitsFor), " for "))
 	case "history":
 		records := must(s.journal.History(s.t.Context(), journal.Query{Job: rest}))
 		s.say("%s", spell.Count(len(records), "record"))
@@ -159,20 +167,20 @@ func signed(text string) time.Duration {
 }
 
 func (s *stage) define(fields []string) {
-	job, p := &Job{Name: strings.TrimSpace(fields[0])}, &part{}
+	job, p := &work.Job{Name: strings.TrimSpace(fields[0])}, &part{}
 	if schedule := strings.TrimSpace(fields[1]); schedule != "" {
 		job.Rule = must(calendar.Parse(schedule, time.UTC))
 	}
 	durations := map[string]*time.Duration{
 		"took": &p.took, "wake": &p.wake, "max_late": &job.MaxLate, "jitter": &job.Jitter,
-		"retry_delay": &job.RetryDelay, "min_wake": &job.MinWake,
+		"timeout": &job.Timeout, "retry_delay": &job.RetryDelay, "min_wake": &job.MinWake,
 	}
 	for _, setting := range strings.Fields(fields[2]) {
 		switch key, value, _ := strings.Cut(setting, "="); key {
 		case "overlap":
-			job.Overlap = Overlap(slices.Index([]string{"skip", "queue", "replace", "allow"}, value))
+			job.Overlap = work.Overlap(slices.Index([]string{"skip", "queue", "replace", "allow"}, value))
 		case "catch_up":
-			job.CatchUp = CatchUp(slices.Index([]string{"once", "all", "none"}, value))
+			job.CatchUp = work.CatchUp(slices.Index([]string{"once", "all", "none"}, value))
 		case "lock":
 			job.Lock = value
 		case "after":
@@ -185,6 +193,12 @@ func (s *stage) define(fields []string) {
 			job.Keep = must(strconv.Atoi(value))
 		case "memory":
 			job.Memory = int64(must(strconv.Atoi(value)))
+		case "notify":
+			job.Notify = true
+		case "loading":
+			job.Loading = true
+		case "fault":
+			job.Fault = value
 		case "disabled":
 			job.Disabled = true
 		default:
@@ -192,7 +206,7 @@ func (s *stage) define(fields []string) {
 		}
 	}
 	s.parts[job.Name] = p
-	if i := slices.IndexFunc(s.jobs, func(j *Job) bool { return j.Name == job.Name }); i >= 0 {
+	if i := slices.IndexFunc(s.jobs, func(j *work.Job) bool { return j.Name == job.Name }); i >= 0 {
 		s.jobs[i] = job
 	} else {
 		s.jobs = append(s.jobs, job)
@@ -201,21 +215,21 @@ func (s *stage) define(fields []string) {
 
 func (s *stage) wait(d time.Duration) {
 	for d > 0 {
-		step := min(d, longestSleep)
-		if at := s.planner.wakeAt(); !at.IsZero() {
+		step := min(d, time.Second)
+		if at := s.planner.WakeAt(); !at.IsZero() {
 			step = min(step, at.Sub(s.now))
 		}
 		for _, run := range s.runs {
 			step = min(step, run.left)
 		}
 		if step <= 0 {
-			s.t.Fatalf("at %v the planner asks to be woken at %v", s.now, s.planner.wakeAt())
+			s.t.Fatalf("at %v the planner asks to be woken at %v", s.now, s.planner.WakeAt())
 		}
 		for _, run := range s.runs {
 			run.left -= step
 		}
 		s.now, d = s.now.Add(step), d-step
-		s.planner.advance(s.now)
+		s.planner.Advance(s.now)
 		s.settle()
 	}
 }
@@ -223,28 +237,33 @@ func (s *stage) wait(d time.Duration) {
 // settle plans, commits and acts until nothing more happens at this instant.
 func (s *stage) settle() {
 	for again := true; again; {
-		plan := s.planner.plan()
-		if err := s.journal.Commit(s.t.Context(), plan.batch); err != nil {
+		plan := s.planner.Plan()
+		if err := s.journal.Commit(s.t.Context(), plan.Batch); err != nil {
 			s.t.Fatal(err)
 		}
-		for _, warning := range plan.warnings {
+		for _, warning := range plan.Warnings {
 			s.say("warning: %s", warning)
 		}
-		for _, name := range plan.batch.Forget {
+		for _, name := range plan.Batch.Forget {
 			s.say("%s forgotten", name)
 		}
-		for _, r := range plan.final {
+		for _, r := range plan.Final {
 			s.say("%s", s.describe(r))
 		}
-		for _, c := range plan.starts {
-			s.say("%s", s.describe(c.record()))
-			s.runs = append(s.runs, &performance{c, s.parts[c.run.Job].took})
+		for _, c := range plan.Starts {
+			s.say("%s", s.describe(c.Record()))
+			s.runs = append(s.runs, &performance{c, s.parts[c.Job].took})
+		}
+		for notices := s.planner.Notices(); len(notices) > 0; notices = s.planner.Notices() {
+			notice := slices.MinFunc(notices, func(a, b journal.Notice) int { return cmp.Compare(a.Run, b.Run) })
+			s.say("news: %s, by %s", notice.Event, s.describe(notice.Record))
+			s.planner.Delivered(notice)
 		}
 		before := len(s.runs)
 		s.runs = slices.DeleteFunc(s.runs, func(run *performance) bool {
-			canceled := slices.Contains(plan.cancels, run.claim)
+			canceled := slices.Contains(plan.Cancels, run.claim)
 			if canceled || run.left == 0 {
-				s.planner.end(run.claim, s.result(run.claim, canceled), span{started: run.claim.started, ended: s.now})
+				s.planner.End(run.claim, s.result(run.claim, canceled), Span{Started: run.claim.Started, Ended: s.now})
 			}
 			return canceled || run.left == 0
 		})
@@ -252,11 +271,11 @@ func (s *stage) settle() {
 	}
 }
 
-func (s *stage) result(c *claim, canceled bool) (result Result) {
+func (s *stage) result(c *Claim, canceled bool) (result journal.Outcome) {
 	if canceled {
-		return Result{Err: errors.New("interrupted")}
+		return journal.Outcome{Err: errors.New("interrupted")}
 	}
-	p := s.parts[c.run.Job]
+	p := s.parts[c.Job]
 	if len(p.results) > 0 {
 		result.Status, p.results = journal.Status(p.results[0]), p.results[1:]
 	}

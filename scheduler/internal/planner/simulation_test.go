@@ -10,6 +10,7 @@ import (
 
 	"github.com/wasched/wasched/scheduler/calendar"
 	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/scheduler/work"
 )
 
 var seeds = flag.Uint64("seeds", 90, "how many simulations to run")
@@ -29,6 +30,9 @@ func TestSimulation(t *testing.T) {
 				rand:  rand.New(rand.NewPCG(seed, 0)), rules: rules, journal: journal.NewMemory(),
 			}
 			w.calm = []int{20, 100, 1000}[seed%3]
+			if seed%2 == 0 {
+				w.chains = &chainAudit{seen: map[originAt]journal.Record{}}
+			}
 			for i := range w.file {
 				w.edit(i)
 			}
@@ -36,14 +40,15 @@ func TestSimulation(t *testing.T) {
 			for range 600 {
 				w.step()
 			}
+			w.finish()
 			for _, r := range w.records {
 				seen[string(r.Status)], seen[string(r.Cause)] = true, true
 			}
 			passed++
 		})
 	}
-	const causes = 6
-	if passed >= 40 && len(seen) != len(journal.Statuses())+causes {
+	const causes = 6 // and no record is left running
+	if passed >= 40 && len(seen) != len(journal.Statuses())-1+causes {
 		t.Errorf("of all statuses and causes the simulations reached only %v", seen)
 	}
 }
@@ -51,40 +56,81 @@ func TestSimulation(t *testing.T) {
 type world struct {
 	audit
 	rand    *rand.Rand
-	calm    int // the higher, the rarer are events
+	calm    int // the higher, the rarer are events; with 0 there are none
 	rules   []*calendar.Rule
-	file    [7]*Job // nil where a job is removed
+	file    [7]*work.Job // nil where a job is removed
 	journal *journal.Memory
-	planner *planner
-	ends    map[*claim]time.Duration // what is left of each run
+	planner *Planner
+	ends    map[*Claim]time.Duration // what is left of each run
 }
 
 func pick[T any](w *world, options ...T) T { return options[w.rand.IntN(len(options))] }
 
 func (w *world) edit(i int) {
 	const s = time.Second
-	job := &Job{
+	job := &work.Job{
 		Name: fmt.Sprint("job", i), Rule: pick(w, w.rules...), Memory: pick[int64](w, 0, 30, 60, 150), Disabled: w.rand.IntN(10) == 0,
-		Policy: Policy{
-			Overlap: Overlap(w.rand.IntN(4)), CatchUp: CatchUp(w.rand.IntN(3)), Lock: pick(w, "", "", "x", "y"),
+		Policy: work.Policy{
+			Overlap: work.Overlap(w.rand.IntN(4)), CatchUp: work.CatchUp(w.rand.IntN(3)), Lock: pick(w, "", "", "x", "y"),
 			MaxLate: pick(w, 0, 0, 2*s, 30*s), Jitter: pick(w, 0, 0, 4*s), Retries: pick(w, 0, 0, 2), RetryDelay: pick(w, s, 0), Keep: 3,
 		},
+		Timeout: pick(w, 0, 0, 7*s, time.Minute),
 	}
 	switch old := w.file[i]; {
 	case old != nil && w.rand.IntN(2) == 0:
 		job.Rule, job.After = old.Rule, old.After
-	case i > 3 && w.rand.IntN(2) == 0:
+	case i > 2 && w.rand.IntN(3) > 0:
 		job.Rule, job.After = nil, []string{fmt.Sprint("job", w.rand.IntN(i)), fmt.Sprint("job", w.rand.IntN(i))}
+	}
+	if old := w.file[i]; w.chains != nil { // whose books need the chains to stay as they are
+		if job.Disabled = false; old != nil {
+			job.After, job.CatchUp = old.After, old.CatchUp
+		}
+		if job.After != nil {
+			job.Rule, job.CatchUp = nil, work.CatchUpOnce
+		} else if job.Rule == nil {
+			job.Rule = pick(w, w.rules...)
+		}
 	}
 	w.file[i] = job
 }
 
+// finish takes the schedules away, and lets time pass. Then nothing may be left waiting.
+func (w *world) finish() {
+	for i, old := range w.file {
+		if old == nil {
+			w.edit(i)
+		}
+		job := *w.file[i]
+		job.Rule, w.file[i] = nil, &job
+	}
+	w.load()()
+	for _, job := range w.file {
+		must(0, w.planner.Resume(job.Name))
+		w.resumed(job.Name)
+	}
+	w.commit()
+	for w.calm = 0; w.planner.Running() > 0 || !w.planner.WakeAt().IsZero(); {
+		w.step()
+	}
+	left := must(w.journal.Load(w.t.Context()))
+	for _, state := range left.Jobs {
+		if len(state.Waiting) > 0 || !state.Joining.IsZero() {
+			w.t.Fatalf("%+v waits for ever", state)
+		}
+	}
+	if len(left.Queued) > 0 {
+		w.t.Fatalf("%+v wait for ever", left.Queued)
+	}
+}
+
 // load gives the file to the planner, and returns the audit's side of that.
 func (w *world) load() func() {
-	jobs := slices.DeleteFunc(slices.Clone(w.file[:]), func(j *Job) bool { return j == nil })
-	w.planner.limits = Limits{Workers: pick(w, 1, 2, 3, 8), Memory: pick[int64](w, 0, 100)}
-	w.planner.sync(jobs)
-	return func() { w.loaded(jobs, w.planner.limits) }
+	jobs := slices.DeleteFunc(slices.Clone(w.file[:]), func(j *work.Job) bool { return j == nil })
+	limits := work.Limits{Workers: pick(w, 1, 2, 3, 8), Memory: pick[int64](w, 0, 100)}
+	w.planner.SetLimits(limits)
+	w.planner.Sync(jobs)
+	return func() { w.loaded(jobs, limits) }
 }
 
 func (w *world) boot() {
@@ -93,9 +139,9 @@ func (w *world) boot() {
 		if w.rand.IntN(3) == 0 {
 			w.edit(w.rand.IntN(len(w.file)))
 		}
-		w.planner, w.ends = newPlanner(must(w.journal.Load(w.t.Context())), Limits{}, linger, w.now), map[*claim]time.Duration{}
+		w.planner, w.ends = New(must(w.journal.Load(w.t.Context())), Config{Linger: linger}, w.now), map[*Claim]time.Duration{}
 		loaded := w.load()
-		w.planner.begin()
+		w.planner.Begin()
 		if w.rand.IntN(5) > 0 { // or it dies before its first commit
 			w.crashed()
 			loaded()
@@ -107,34 +153,36 @@ func (w *world) boot() {
 
 func (w *world) step() {
 	passed := time.Duration(w.rand.IntN(1000)) * time.Millisecond
-	if at := w.planner.wakeAt(); !at.IsZero() {
+	if at := w.planner.WakeAt(); !at.IsZero() {
 		if !at.After(w.now) {
 			w.t.Fatalf("at %v the planner asks to be woken at %v", w.now, at)
 		}
 		passed = min(passed, at.Sub(w.now))
 	}
 	w.now = w.now.Add(passed)
-	event := w.rand.IntN(w.calm)
-	switch event {
-	case 0:
-		w.now = w.now.Add(pick(w, 3*time.Second, 10*time.Second, 2*time.Minute))
-	case 1:
+	event, crash := -1, 2
+	if w.calm > 0 {
+		event, crash = w.rand.IntN(w.calm), w.rand.IntN(3*w.calm)
+	}
+	switch {
+	case event == 0 || event == 14:
+		w.now = w.now.Add(pick(w, 1500*time.Millisecond, 3*time.Second, 10*time.Second, 2*time.Minute))
+	case event == 1 && w.chains == nil:
 		w.stepBack(pick(w, time.Second, 20*time.Second, 10*time.Minute))
 	}
-	w.planner.advance(w.now)
+	w.planner.Advance(w.now)
 	for _, c := range w.planner.claims() {
 		if w.ends[c] -= passed; w.ends[c] <= 0 {
 			delete(w.ends, c)
-			result := Result{Status: pick(w, journal.OK, journal.OK, journal.OK, journal.OK, journal.Failed, journal.Timeout, journal.OutOfMemory)}
-			if w.rand.IntN(10) == 0 {
+			result := journal.Outcome{Status: pick(w, journal.OK, journal.OK, journal.OK, journal.OK, journal.Failed, journal.Timeout, journal.OutOfMemory)}
+			if w.rand.IntN(10) == 0 && w.calm > 0 {
 				result.Wake = w.now
 			}
-			w.planner.end(c, result, span{started: c.started, ended: w.now})
+			w.planner.End(c, result, Span{Started: c.Started, Ended: w.now})
 		}
 	}
 	note := w.act(event)
 
-	crash := w.rand.IntN(3 * w.calm)
 	if crash != 0 { // or it dies before the commit
 		w.ticked()
 		note()
@@ -153,38 +201,38 @@ func (w *world) act(event int) (note func()) {
 	case event == 2 || event == 3:
 		w.edit(i)
 		return w.load()
-	case event == 4:
+	case event == 4 && w.chains == nil:
 		w.file[i] = nil
 		return w.load()
 	case e == nil:
 	case event == 5:
-		w.planner.pause(e)
+		must(0, w.planner.Pause(name))
 		return func() { w.books[name].paused = true }
 	case event == 6 || event == 7:
-		w.planner.resume(e)
+		must(0, w.planner.Resume(name))
 		return func() { w.resumed(name) }
-	case event == 8 && !e.job.Disabled:
-		id := w.planner.trigger(e, w.now)
+	case (event == 8 || event > 10 && event < 14) && !e.job.Disabled:
+		id := must(w.planner.Trigger(name, w.now))
 		return func() { w.promised = append(w.promised, id) }
 	case event == 9:
-		w.planner.cancel(e)
+		must(w.planner.Cancel(name))
 	case event == 10:
-		w.planner.cancelRun(w.planner.lastRun - int64(i))
+		_ = w.planner.CancelRun(w.planner.lastRun - int64(i))
 	}
 	return func() {}
 }
 
 func (w *world) commit() {
-	plan := w.planner.plan()
+	plan := w.planner.Plan()
 	for range pick(w, 1, 1, 2) { // a commit whose answer was lost comes again
-		if err := w.journal.Commit(w.t.Context(), plan.batch); err != nil {
+		if err := w.journal.Commit(w.t.Context(), plan.Batch); err != nil {
 			w.t.Fatal(err)
 		}
 	}
-	for _, c := range plan.starts {
+	for _, c := range plan.Starts {
 		w.ends[c] = pick(w, 0, 300*time.Millisecond, 2*time.Second, 6*time.Second)
 	}
-	for _, c := range plan.cancels {
+	for _, c := range plan.Cancels {
 		w.ends[c] = min(w.ends[c], time.Second)
 	}
 	w.committed(plan, must(w.journal.Load(w.t.Context())))

@@ -167,7 +167,7 @@ func (p *Planner) waitsForParent(e *entry) string {
 	if !e.active() || len(e.running) > 0 {
 		return ""
 	}
-	if p.blocked[e] {
+	if e.origins != nil && e.origins.awaited != nil {
 		return e.origins.awaited.name + ", which it follows"
 	}
 	for i := 0; !e.state.Joining.IsZero() && i < len(e.job.After); i++ {
