@@ -111,6 +111,14 @@ func (p *Planner) rewind(e *entry) {
 	e.next = e.slots.next(e.state.Cursor)
 }
 
+func (p *Planner) setTimer(e *entry) {
+	if at := p.nextChange(e); at.IsZero() {
+		p.timers.Remove(&e.timer)
+	} else {
+		p.timers.Set(&e.timer, quadheap.Key{At: timerKey(at), Order: e.order})
+	}
+}
+
 // nextChange returns when the passing of time alone next concerns the job.
 func (p *Planner) nextChange(e *entry) (at time.Time) {
 	if !e.present() {

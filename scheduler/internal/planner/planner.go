@@ -152,11 +152,6 @@ func (p *Planner) refresh(e *entry) {
 	p.join(e)
 	p.review(e)
 	e.forgetOldRules()
-	if at := p.nextChange(e); at.IsZero() {
-		p.timers.Remove(&e.timer)
-	} else {
-		p.timers.Set(&e.timer, quadheap.Key{At: timerKey(at), Order: e.order})
-	}
 	p.queue(e)
 	p.touch(e)
 	p.stir(e)

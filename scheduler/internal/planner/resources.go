@@ -128,8 +128,10 @@ func (p *Planner) poolOf(queue string) *pool {
 	return p.queues[queue]
 }
 
-// queue puts the job among those that could start, or takes it out.
+// queue puts the job among those that could start, or takes it out. It sets the job's timer
+// too: a retry that was ready needs one again if the clock has gone back.
 func (p *Planner) queue(e *entry) {
+	p.setTimer(e)
 	if e.place.heap != nil {
 		wasReady := e.place.heap == &e.place.pool.ready
 		if e.moveTo(nil); wasReady {

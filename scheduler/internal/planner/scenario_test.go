@@ -181,6 +181,8 @@ func (s *stage) define(fields []string) {
 			job.Overlap = work.Overlap(slices.Index([]string{"skip", "queue", "replace", "allow"}, value))
 		case "catch_up":
 			job.CatchUp = work.CatchUp(slices.Index([]string{"once", "all", "none"}, value))
+		case "except":
+			job.Rule = job.Rule.Within(calendar.Window{Except: must(calendar.ParseHolidays(value))})
 		case "lock":
 			job.Lock = value
 		case "after":
