@@ -78,6 +78,36 @@ func TestNothingStartsWhileTheJournalFails(t *testing.T) {
 	}
 }
 
+func TestAShortFailureOfTheJournalLosesNoSlotThatIsWanted(t *testing.T) {
+	for _, stall := range []time.Duration{700 * time.Millisecond, 1500 * time.Millisecond, 3 * time.Second, 8 * time.Second} {
+		disk := newFaulty()
+		bubble(t, Options{Journal: disk}, func(t *testing.T, s *Scheduler) {
+			check(t, s.Add(Job{Name: "a", Rule: rule("every 1s"), Executor: takes(430 * time.Millisecond), Policy: Policy{CatchUp: CatchUpAll}}))
+			sleep(1900 * time.Millisecond)
+			disk.full.Store(true)
+			sleep(stall)
+			disk.full.Store(false)
+			sleep(30*time.Second - stall)
+			records := must(s.History(t.Context(), journal.Query{}))
+			if ok := must(s.History(t.Context(), journal.Query{Status: journal.OK})); len(ok) != 31 || len(records) != 31 {
+				t.Errorf("after a stall of %v, %d of 31 slots have run: %+v", stall, len(ok), records)
+			}
+		})
+	}
+}
+
+func TestASchedulerThatIsDrainingIsNotHealthy(t *testing.T) {
+	bubble(t, Options{}, func(t *testing.T, s *Scheduler) {
+		check(t, s.AddFunc("a", "every 1s", takes(30*time.Second)))
+		sleep(1500 * time.Millisecond)
+		check(t, Operate(s).Health())
+		Operate(s).Drain()
+		if err := Operate(s).Health(); !errors.Is(err, ErrStopped) || !strings.Contains(err.Error(), "1 run") {
+			t.Errorf("its health is %v", err)
+		}
+	})
+}
+
 func TestAClaimThatWasHeldPastMaxLateIsMissed(t *testing.T) {
 	disk := newFaulty()
 	bubble(t, Options{Journal: disk}, func(t *testing.T, s *Scheduler) {
