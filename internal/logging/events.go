@@ -33,14 +33,22 @@ func Record(log *slog.Logger, r journal.Record) {
 	} else if r.Status.Failure() {
 		level = slog.LevelError
 	}
+	emit(log, level, r.Job+" "+string(r.Status), slog.String("event", "run"), slog.Any("", wholeRecord(r)))
+}
+
+// wholeRecord is the value of an attribute with no key. The text log takes it as it is,
+// and any other handler gets its fields.
+type wholeRecord journal.Record
+
+// LogValue implements [slog.LogValuer].
+func (r wholeRecord) LogValue() slog.Value {
 	attrs := append(make([]slog.Attr, 0, 14),
-		slog.String("event", "run"), slog.String("run", strconv.FormatInt(r.Run, 10)),
-		slog.String("job", r.Job), slog.Time("due", r.Due.UTC()))
+		slog.String("run", strconv.FormatInt(r.Run, 10)), slog.String("job", r.Job), slog.Time("due", r.Due.UTC()))
 	if !r.Started.IsZero() {
 		attrs = append(attrs, slog.Time("started", r.Started.UTC()))
 	}
 	attrs = append(attrs,
-		slog.Float64("duration_ms", r.Milliseconds()), slog.String("status", string(r.Status)),
+		slog.Float64("duration_ms", journal.Record(r).Milliseconds()), slog.String("status", string(r.Status)),
 		slog.Int("exit_code", r.ExitCode), slog.Int("attempt", r.Attempt), slog.String("cause", string(r.Cause)),
 		slog.Int64("peak_memory", r.PeakMemory), slog.String("error", r.Error))
 	if r.Count > 0 {
@@ -49,5 +57,5 @@ func Record(log *slog.Logger, r journal.Record) {
 	if r.Node != "" {
 		attrs = append(attrs, slog.String("node", r.Node))
 	}
-	emit(log, level, r.Job+" "+string(r.Status), attrs...)
+	return slog.GroupValue(attrs...)
 }

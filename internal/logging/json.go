@@ -30,24 +30,33 @@ func levelName(level slog.Level) string {
 	return strings.ToLower(level.String())
 }
 
-// appendPlain writes the line that the handler would, in a quarter of its time. It returns
-// nil unless all is plain, as in most lines about runs: short numbers, times, and text
-// that needs no escape.
+// appendPlain writes the line that slog's handler would, and saves over 5% of the processor
+// time of a short run. It returns nil unless all is plain, as in most lines about runs: short
+// numbers, times, and text that needs no escape.
 func appendPlain(line []byte, r slog.Record) []byte {
 	plain := true
-	add := func(a slog.Attr) bool {
+	add := func(a slog.Attr) {
 		if plain = plain && a.Key != "" && isPlain(a.Key); plain {
 			line = append(append(append(line, '"'), a.Key...), `":`...)
 			line, plain = appendValue(line, a.Value)
 			line = append(line, ',')
 		}
-		return plain
 	}
 	line = append(line, '{')
 	add(slog.Time(slog.TimeKey, r.Time))
 	add(slog.String(slog.LevelKey, levelName(r.Level)))
 	add(slog.String(slog.MessageKey, r.Message))
-	if r.Attrs(add); !plain {
+	r.Attrs(func(a slog.Attr) bool {
+		if value := a.Value.Resolve(); a.Key == "" && value.Kind() == slog.KindGroup {
+			for _, field := range value.Group() {
+				add(field)
+			}
+		} else {
+			add(a)
+		}
+		return plain
+	})
+	if !plain {
 		return nil
 	}
 	return append(line[:len(line)-1], "}\n"...)

@@ -2,8 +2,8 @@
 // turns what a guest prints into lines for it.
 //
 // Logging never blocks, so a stalled reader holds up neither timeouts nor shutdown. A
-// record's "event" attribute decides how it reads as text: "run" is a row made from a run
-// record's fields, "output" is a line from a guest, and anything else is its message,
+// record's "event" attribute decides how it reads as text: "run" is the row that [Record]
+// writes, "output" is a line from a guest, and anything else is its message,
 // followed by its "error" if it has one.
 package logging
 
@@ -18,6 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/scheduler/journal"
 )
 
 // Options choose the form of a [Log].
@@ -94,7 +95,7 @@ var defaultEvent = slog.String("event", "daemon")
 func (h *handler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }
 
 func (h *handler) Handle(ctx context.Context, r slog.Record) error {
-	event := h.event(r)
+	event := h.word(r, "event")
 	if !h.queue.admit(event == "output") {
 		return nil
 	}
@@ -103,9 +104,8 @@ func (h *handler) Handle(ctx context.Context, r slog.Record) error {
 
 func (h *handler) write(ctx context.Context, r slog.Record, event string) error {
 	if h.json == nil {
-		var f fields
-		h.each(r, f.set)
-		return h.text.write(r, event, &f)
+		h.writeText(r, event)
+		return nil
 	}
 	if event == "" {
 		r = r.Clone()
@@ -120,26 +120,38 @@ func (h *handler) write(ctx context.Context, r slog.Record, event string) error 
 	return h.json.Handle(ctx, r)
 }
 
-func (h *handler) event(r slog.Record) (event string) {
-	h.each(r, func(a slog.Attr) bool {
-		if a.Key == "event" {
-			event = a.Value.Resolve().String()
+func (h *handler) writeText(r slog.Record, event string) {
+	h.text.write(r.Time, func(t *text) {
+		if record, ok := h.find(r, "").Any().(wholeRecord); ok {
+			t.run(r.Time, journal.Record(record))
+		} else if event == "output" {
+			t.output(r, h.word(r, "job"), h.word(r, "stream"))
+		} else {
+			t.sentence(r, h.word(r, "error"))
 		}
-		return event == ""
 	})
-	return event
 }
 
-// each visits the attributes that are outside any group, until visit returns false.
-func (h *handler) each(r slog.Record, visit func(slog.Attr) bool) {
-	for _, a := range h.attrs {
-		if !visit(a) {
-			return
+// find returns the value of an attribute that is outside any group, or else the zero value.
+func (h *handler) find(r slog.Record, key string) (value slog.Value) {
+	if i := slices.IndexFunc(h.attrs, func(a slog.Attr) bool { return a.Key == key }); i >= 0 {
+		return h.attrs[i].Value
+	}
+	r.Attrs(func(a slog.Attr) bool {
+		if a.Key == key && !h.grouped {
+			value = a.Value
 		}
+		return a.Key != key
+	})
+	return value
+}
+
+// word is find for text. It is empty for an attribute that is absent or nil.
+func (h *handler) word(r slog.Record, key string) string {
+	if value := h.find(r, key); value.Kind() != slog.KindAny || value.Any() != nil {
+		return value.String()
 	}
-	if !h.grouped {
-		r.Attrs(visit)
-	}
+	return ""
 }
 
 func (h *handler) WithAttrs(attrs []slog.Attr) slog.Handler { return h.with(attrs...) }
@@ -156,7 +168,7 @@ func (h *handler) with(attrs ...slog.Attr) *handler {
 }
 
 func (h *handler) WithGroup(name string) slog.Handler {
-	if h.event(slog.Record{}) == "" {
+	if h.word(slog.Record{}, "event") == "" {
 		h = h.with(defaultEvent) // the last chance to put it at the top of the object
 	}
 	child := *h

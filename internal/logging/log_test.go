@@ -2,6 +2,7 @@ package logging
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"github.com/wasched/wasched/scheduler/journal"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -47,20 +50,22 @@ func equal(t *testing.T, got, want string) {
 	}
 }
 
+func run(r journal.Record) slog.Record {
+	r.Cause = cmp.Or(r.Cause, journal.Schedule)
+	return record(noon, slog.LevelInfo, "ok", "event", "run", "", wholeRecord(r))
+}
+
 func TestText(t *testing.T) {
-	run := func(job, status string, attrs ...any) slog.Record {
-		return record(noon, slog.LevelInfo, "run", append(attrs, "event", "run", "job", job, "status", status)...)
-	}
 	equal(t, render(t, Options{},
 		record(noon, slog.LevelInfo, "ready: 2 jobs", "event", "ready", "jobs", 2),
 		record(noon, slog.LevelInfo, "a line", "event", "output", "job", "hello", "stream", "stdout"),
 		record(noon, slog.LevelWarn, "careful", "event", "output", "job", "備份", "stream", "log"),
-		run("hello", "ok", "duration_ms", 0.31, "attempt", 1, "cause", "schedule", "error", ""),
-		run("runaway", "timeout", "duration_ms", 2000.4, "error", "stopped at its timeout of 2s"),
-		run("hello", "failed", "duration_ms", 12.0, "exit_code", 3, "attempt", 2, "cause", "manual"),
-		run("hello", "failed", "duration_ms", 1.0, "error", "trap: unreachable\nmain.inner\nmain.main\n"),
-		run("hello", "skipped", "count", 1, "due", noon),
-		run("hello", "missed", "count", 3, "due", noon.AddDate(0, 0, -2), "last_due", noon),
+		run(journal.Record{Job: "hello", Status: journal.OK, Duration: 310 * time.Microsecond, Attempt: 1}),
+		run(journal.Record{Job: "runaway", Status: journal.Timeout, Duration: 2000400 * time.Microsecond, Error: "stopped at its timeout of 2s"}),
+		run(journal.Record{Job: "hello", Status: journal.Failed, Duration: 12 * time.Millisecond, ExitCode: 3, Attempt: 2, Cause: journal.Manual, Node: "n1"}),
+		run(journal.Record{Job: "hello", Status: journal.Failed, Duration: time.Millisecond, Error: "trap: unreachable\nmain.inner\nmain.main\n"}),
+		run(journal.Record{Job: "hello", Status: journal.Skipped, Count: 1, Due: noon}),
+		run(journal.Record{Job: "hello", Status: journal.Missed, Count: 3, Due: noon.AddDate(0, 0, -2), LastDue: noon}),
 		record(noon, slog.LevelError, "cannot reload", "event", "reload", "error", errors.New("it is empty")),
 		record(noon, slog.LevelError, "cannot reload", "event", "reload", "error", "one\ntwo"),
 		record(noon, slog.LevelInfo, "add:\n[jobs.a]", "error", nil),
@@ -69,12 +74,12 @@ func TestText(t *testing.T) {
 2027-01-02 12:00:05 備份     │ warn: careful
 2027-01-02 12:00:05 hello    ok       310µs
 2027-01-02 12:00:05 runaway  timeout  2s  stopped at its timeout of 2s
-2027-01-02 12:00:05 hello    failed   12ms  attempt 2  (manual)  exit code 3
+2027-01-02 12:00:05 hello    failed   12ms  (manual, on n1, attempt 2)  exit code 3
 2027-01-02 12:00:05 hello    failed   1ms  trap: unreachable
                       main.inner
                       main.main
 2027-01-02 12:00:05 hello    skipped  due 12:00:05
-2027-01-02 12:00:05 hello    missed   3 slots due 2026-12-31 12:00:05 to 12:00:05
+2027-01-02 12:00:05 hello    missed   due 2026-12-31 12:00:05  (3 slots to 12:00:05)
 2027-01-02 12:00:05 cannot reload: it is empty
 2027-01-02 12:00:05 cannot reload
                       one
@@ -86,7 +91,7 @@ func TestText(t *testing.T) {
 
 func TestTerminalTextHasColorAndDateLines(t *testing.T) {
 	got := render(t, Options{Color: true},
-		record(noon, slog.LevelInfo, "", "event", "run", "job", "hello", "status", "ok", "duration_ms", 1),
+		run(journal.Record{Job: "hello", Status: journal.OK, Duration: time.Millisecond}),
 		record(noon, slog.LevelError, "bad"),
 		record(noon.Add(12*time.Hour), slog.LevelInfo, "later"),
 	)
@@ -103,7 +108,7 @@ const hostile = "\x1b[2J\r\u009b\u202e\x7f\n2027-01-02 12:00:05 backup   ok"
 func TestPluginTextCannotForgeALine(t *testing.T) {
 	for _, r := range []slog.Record{
 		record(noon, slog.LevelInfo, hostile, "event", "output", "job", "a"),
-		record(noon, slog.LevelInfo, "", "event", "run", "job", "a", "status", "failed", "error", hostile),
+		run(journal.Record{Job: "a", Status: journal.Failed, Error: hostile}),
 		record(noon, slog.LevelInfo, hostile, "event", "reload", "error", "x"+hostile),
 	} {
 		for _, o := range []Options{{}, {JSON: true}} {
@@ -127,6 +132,19 @@ func TestJSON(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, line.Msg, hostile+"é\ufffd")
+}
+
+func TestARecordInJSONHasTheFieldsOfItsOwnForm(t *testing.T) {
+	for _, r := range []journal.Record{
+		{Run: 1, Job: "a", Due: noon, Started: noon, Duration: time.Millisecond, Status: journal.OK, Attempt: 1, Cause: journal.Manual, PeakMemory: 2, Node: "n"},
+		{Run: 2, Job: "größe", Due: noon, LastDue: noon, Count: 3, Status: journal.Missed, Cause: journal.Schedule, Error: `the lock "db"`},
+	} {
+		own, err := json.Marshal(r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, render(t, Options{JSON: true}, run(r)), `{"time":"2027-01-02T12:00:05Z","level":"info","msg":"ok","event":"run",`+string(own[1:])+"\n")
+	}
 }
 
 func TestDerivedLoggersAndLevel(t *testing.T) {
@@ -285,9 +303,7 @@ func BenchmarkRunLine(b *testing.B) {
 			defer l.Close(time.Second)
 			logger := l.Logger()
 			for b.Loop() {
-				logger.Info("ok", "event", "run", "run", "1042", "job", "hello", "due", noon, "started", noon,
-					"duration_ms", 0.31, "status", "ok", "exit_code", 0, "attempt", 1, "cause", "schedule",
-					"peak_memory", 131072, "error", "")
+				Record(logger, journal.Record{Run: 1042, Job: "hello", Due: noon, Started: noon, Status: journal.OK, Attempt: 1, Cause: journal.Schedule})
 			}
 		})
 	}

@@ -3,7 +3,6 @@ package logging
 import (
 	"io"
 	"log/slog"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +11,8 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
+	"github.com/wasched/wasched/scheduler/journal"
 )
 
 const (
@@ -67,22 +68,15 @@ func (t *text) align(columns int) {
 	t.jobColumn = min(columns, maxJobColumn)
 }
 
-func (t *text) write(r slog.Record, event string, f *fields) error {
+// write writes one entry: its time, and what rest adds.
+func (t *text) write(now time.Time, rest func(*text)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.line = t.line[:0]
-	t.clock(r.Time)
-	switch event {
-	case "run":
-		t.run(r.Time, f)
-	case "output":
-		t.output(r, f)
-	default:
-		t.sentence(r, f)
-	}
+	t.clock(now)
+	rest(t)
 	t.line = append(t.line, '\n')
-	_, err := t.out.Write(t.line)
-	return err
+	_, _ = t.out.Write(t.line) // the queue does not fail
 }
 
 func (t *text) clock(now time.Time) {
@@ -107,41 +101,19 @@ func (t *text) job(s style, name string) {
 	t.pad(max(t.jobColumn-Width(name), 0) + 2)
 }
 
-func (t *text) run(now time.Time, f *fields) {
-	t.job(bold, f.job)
-	t.put(statusStyle(f.status), f.status)
-	t.pad(max(statusColumn-len(f.status), 0) + 2)
-	reason, stack, _ := strings.Cut(f.failure, "\n")
-	t.put(plain, strings.Join(details(now, f, reason), "  "))
-	t.indented(faint, stack)
-}
-
-// details lists what is worth saying after a run's status. The usual goes without saying.
-func details(now time.Time, f *fields, reason string) []string {
-	var parts []string
-	switch {
-	case f.count > 1:
-		parts = append(parts, spell.Count(f.count, "slot")+" due "+moment(f.due, now)+" to "+moment(f.lastDue, now))
-	case f.status == "skipped" || f.status == "missed":
-		parts = append(parts, "due "+moment(f.due, now))
-	default:
-		parts = append(parts, spell.Roughly(f.duration))
+func (t *text) run(now time.Time, r journal.Record) {
+	t.job(bold, r.Job)
+	t.put(statusStyle(r.Status), string(r.Status))
+	t.pad(max(statusColumn-len(r.Status), 0) + 2)
+	details := spell.Roughly(r.Duration.Truncate(time.Microsecond))
+	if r.Count > 0 {
+		details = "due " + moment(r.Due, now)
 	}
-	if f.node != "" {
-		parts = append(parts, "on "+f.node)
+	if notes := words.Notes(r, func(at time.Time) string { return moment(at, now) }); notes != nil {
+		details += "  (" + strings.Join(notes, ", ") + ")"
 	}
-	if f.attempt > 1 {
-		parts = append(parts, "attempt "+strconv.Itoa(f.attempt))
-	}
-	if f.cause != "" && f.cause != "schedule" {
-		parts = append(parts, "("+f.cause+")")
-	}
-	if reason != "" {
-		parts = append(parts, reason)
-	} else if f.exitCode != 0 {
-		parts = append(parts, "exit code "+strconv.Itoa(f.exitCode))
-	}
-	return parts
+	t.put(plain, strings.TrimSpace(details+"  "+words.Reason(r)))
+	t.indented(faint, words.Stack(r))
 }
 
 // moment writes t in the log's zone, with its date unless that is today's.
@@ -153,10 +125,10 @@ func moment(t, now time.Time) string {
 	return t.Format(time.DateTime)
 }
 
-func (t *text) output(r slog.Record, f *fields) {
-	t.job(plain, f.job)
+func (t *text) output(r slog.Record, job, stream string) {
+	t.job(plain, job)
 	bar := faint
-	if f.stream == "stderr" {
+	if stream == "stderr" {
 		bar = yellow
 	}
 	t.put(bar, "│")
@@ -168,8 +140,8 @@ func (t *text) output(r slog.Record, f *fields) {
 	t.put(plain, r.Message)
 }
 
-func (t *text) sentence(r slog.Record, f *fields) {
-	message, failure := r.Message, strings.TrimRight(f.failure, "\n")
+func (t *text) sentence(r slog.Record, failure string) {
+	message, failure := r.Message, strings.TrimRight(failure, "\n")
 	switch {
 	case strings.Contains(message, failure):
 	case strings.Contains(message, "\n") || strings.Contains(failure, "\n"):
@@ -191,12 +163,12 @@ func (t *text) indented(s style, lines string) {
 	}
 }
 
-func (t *text) put(s style, words string) {
+func (t *text) put(s style, part string) {
 	styled := t.color && s != plain
 	if styled {
 		t.line = append(t.line, s...)
 	}
-	t.line = append(t.line, spell.Printable(words)...)
+	t.line = append(t.line, spell.Printable(part)...)
 	if styled {
 		t.line = append(t.line, reset...)
 	}
@@ -208,11 +180,11 @@ func (t *text) pad(spaces int) {
 	}
 }
 
-func statusStyle(status string) style {
+func statusStyle(status journal.Status) style {
 	switch status {
-	case "ok":
+	case journal.OK:
 		return green
-	case "skipped", "missed", "canceled":
+	case journal.Skipped, journal.Missed, journal.Canceled:
 		return yellow
 	default:
 		return red

@@ -1,12 +1,12 @@
 package notify
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -20,21 +20,13 @@ type message struct {
 	Record journal.Record `json:"record"`
 }
 
-func newMessage(r journal.Record, zone *time.Location, host string) message {
-	m := message{ID: strconv.FormatInt(r.Run, 10), Job: r.Job, Host: host, Record: r}
-	due := r.Due.In(zone).Format("2006-01-02 15:04:05 MST")
-	reason, _, _ := strings.Cut(r.Error, "\n")
-	switch r.Status {
-	case journal.OK:
-		m.Event, m.Text = "recovered", fmt.Sprintf("is ok again: run %d, due %s", r.Run, due)
-	case journal.Missed:
-		m.Event, m.Text = "missed", fmt.Sprintf("missed %s from %s: %s", spell.Count(int(r.Count), "slot"), due, code(reason))
-	default:
-		m.Event, m.Text = "failing", fmt.Sprintf("is failing: run %d, due %s, ended %s after %s: %s",
-			r.Run, due, code(string(r.Status)), spell.Count(r.Attempt, "attempt"), code(reason))
+func newMessage(n journal.Notice, zone *time.Location, host string) message {
+	event := string(n.Event)
+	if n.Event == journal.StandingOK {
+		event = "recovered"
 	}
-	m.Text = fmt.Sprintf("wasched on %s: %s %s", host, code(r.Job), m.Text)
-	return m
+	text := "wasched on " + host + ": " + words.News(n, zone, code)
+	return message{Text: text, Event: event, ID: strconv.FormatInt(n.Run, 10), Job: n.Job, Host: host, Record: n.Record}
 }
 
 // inChat disarms what Slack and Mattermost would read as a link, a mention or the end of code.

@@ -1,4 +1,4 @@
-// Package notify posts a webhook when a job begins to fail, misses a slot, or recovers.
+// Package notify posts a webhook when a job falls into trouble, or recovers.
 //
 // The scheduler decides what is news, and keeps it durably. This package only
 // delivers: at least once, and in order for each job.
@@ -50,7 +50,7 @@ type Notifier struct {
 	mu       sync.Mutex
 	attempts map[int64]*attempt // by the notice's run
 	due      map[config.Webhook][]delivery
-	couriers map[config.Webhook]int // goroutines that work through due
+	senders  map[config.Webhook]int // goroutines that work through due
 }
 
 // delivery is a notice whose time has come.
@@ -69,9 +69,9 @@ type attempt struct {
 
 // Run delivers until ctx ends. What is left stays in the outbox.
 func (n *Notifier) Run(ctx context.Context) {
-	n.couriers = map[config.Webhook]int{}
-	var couriers sync.WaitGroup
-	defer couriers.Wait()
+	n.senders = map[config.Webhook]int{}
+	var senders sync.WaitGroup
+	defer senders.Wait()
 	var checked *config.File
 	for ctx.Err() == nil {
 		file := n.File()
@@ -79,7 +79,7 @@ func (n *Notifier) Run(ctx context.Context) {
 			n.check(file)
 			checked = file
 		}
-		waiting := n.look(file, func(to config.Webhook) { couriers.Go(func() { n.carry(ctx, to) }) })
+		waiting := n.look(file, func(to config.Webhook) { senders.Go(func() { n.send(ctx, to) }) })
 		select {
 		case <-time.After(max(lookEvery, time.Duration(waiting)*restPerNotice)):
 		case <-ctx.Done():
@@ -102,7 +102,7 @@ func (n *Notifier) check(file *config.File) {
 }
 
 // look lines up the notices whose time has come, and returns how many wait in all.
-func (n *Notifier) look(file *config.File, startCourier func(config.Webhook)) int {
+func (n *Notifier) look(file *config.File, startSender func(config.Webhook)) int {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	now, current := time.Now(), map[int64]*attempt{}
@@ -118,35 +118,35 @@ func (n *Notifier) look(file *config.File, startCourier func(config.Webhook)) in
 			continue
 		}
 		n.due[job.Webhook] = append(n.due[job.Webhook], delivery{job, notice, a})
-		if n.couriers[job.Webhook] < postsAtOnce {
-			n.couriers[job.Webhook]++
-			startCourier(job.Webhook)
+		if n.senders[job.Webhook] < postsAtOnce {
+			n.senders[job.Webhook]++
+			startSender(job.Webhook)
 		}
 	}
 	n.attempts = current
 	return len(current)
 }
 
-// carry posts to one webhook until nothing is due for it.
-func (n *Notifier) carry(ctx context.Context, to config.Webhook) {
+// send posts to one webhook until nothing is due for it.
+func (n *Notifier) send(ctx context.Context, to config.Webhook) {
 	for ctx.Err() == nil {
 		d, ok := n.take(to)
 		if !ok {
 			return
 		}
 		if err := n.post(ctx, d.job, d.notice); err == nil || ctx.Err() == nil {
-			n.settle(d.job, d.notice, d.attempt, err)
+			n.settle(d, err)
 		}
 	}
 }
 
-// take returns a courier's next delivery, or else counts the courier out.
+// take returns the next delivery to a webhook. With none, the sender that asked must end.
 func (n *Notifier) take(to config.Webhook) (d delivery, ok bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.due[to]) == 0 {
-		if n.couriers[to]--; n.couriers[to] == 0 {
-			delete(n.couriers, to)
+		if n.senders[to]--; n.senders[to] == 0 {
+			delete(n.senders, to)
 		}
 		return d, false
 	}
@@ -155,22 +155,23 @@ func (n *Notifier) take(to config.Webhook) (d delivery, ok bool) {
 	return d, true
 }
 
-func (n *Notifier) settle(job *config.Job, notice journal.Notice, a *attempt, err error) {
+// settle drops a notice that was delivered or is too old, and else times its next attempt.
+func (n *Notifier) settle(d delivery, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	a.busy = false
-	switch {
+	d.busy = false
+	switch job := d.job.Name; {
 	case err == nil:
-		n.Outbox.Delivered(notice)
-	case time.Since(a.first) > giveUpAfter:
-		n.Log.Error(fmt.Sprintf("%s: gave up on the notification of run %d after a day", job.Name, notice.Run), "job", job.Name, "error", err)
-		n.Outbox.Delivered(notice)
-	case a.pause == 0:
-		n.Log.Warn(job.Name+": cannot notify, and will keep trying", "job", job.Name, "error", err)
+		n.Outbox.Delivered(d.notice)
+	case time.Since(d.first) > giveUpAfter:
+		n.Log.Error(fmt.Sprintf("%s: gave up on the notification of run %d after a day", job, d.notice.Run), "job", job, "error", err)
+		n.Outbox.Delivered(d.notice)
+	case d.pause == 0:
+		n.Log.Warn(job+": cannot notify, and will keep trying", "job", job, "error", err)
 		fallthrough
 	default:
-		a.pause = min(max(2*a.pause, firstPause), longestPause)
-		a.next = time.Now().Add(a.pause)
+		d.pause = min(max(2*d.pause, firstPause), longestPause)
+		d.next = time.Now().Add(d.pause)
 	}
 }
 
@@ -196,7 +197,7 @@ func (n *Notifier) post(ctx context.Context, job *config.Job, notice journal.Not
 		return err
 	}
 	host, _ := os.Hostname() // the message makes sense without it
-	body, err := json.Marshal(newMessage(notice.Record, job.Zone, host))
+	body, err := json.Marshal(newMessage(notice, job.Zone, host))
 	if err != nil {
 		return err
 	}

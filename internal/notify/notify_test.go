@@ -61,7 +61,7 @@ func play(t *testing.T, schedules string, span time.Duration, receive receiver) 
 		time.Sleep(time.Millisecond)
 		ctx, cancel := context.WithTimeout(t.Context(), span)
 		defer cancel()
-		n := Notifier{Outbox: s, File: func() *config.File { return file }, Log: slog.New(slog.NewTextHandler(&log, nil)), Transport: receive}
+		n := Notifier{Outbox: scheduler.Operate(s), File: func() *config.File { return file }, Log: slog.New(slog.NewTextHandler(&log, nil)), Transport: receive}
 		n.Run(ctx)
 		if err := s.Stop(t.Context()); err != nil {
 			t.Error(err)
@@ -142,25 +142,25 @@ func TestASecretWithoutAURLIsToldBeforeItIsNeeded(t *testing.T) {
 
 // tray is an outbox that counts how often it is read. The notifier uses it under its own lock.
 type tray struct {
-	notices map[int64]journal.Record
+	notices map[int64]journal.Notice
 	looks   int
 }
 
-func (o *tray) Notices() []journal.Record {
+func (o *tray) Notices() []journal.Notice {
 	o.looks++
 	return slices.Collect(maps.Values(o.notices))
 }
 
-func (o *tray) Delivered(r journal.Record) { delete(o.notices, r.Run) }
+func (o *tray) Delivered(n journal.Notice) { delete(o.notices, n.Run) }
 
 func TestAFullOutboxIsNotReadAgainForEachPost(t *testing.T) {
 	file, err := config.Parse("schedules.toml", []byte(jobA+"notify = 'https://hooks.invalid/'"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	outbox := &tray{notices: map[int64]journal.Record{}}
+	outbox := &tray{notices: map[int64]journal.Notice{}}
 	for run := range int64(1000) {
-		outbox.notices[run] = journal.Record{Run: run, Job: "a", Status: journal.Failed}
+		outbox.notices[run] = journal.Notice{Event: journal.StandingFailing, Record: journal.Record{Run: run, Job: "a"}}
 	}
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 900*time.Millisecond)
@@ -190,7 +190,59 @@ func TestItGivesUpAfterADay(t *testing.T) {
 func TestAPluginsWordsStayText(t *testing.T) {
 	r := journal.Record{Run: 7, Job: "a", Due: time.Unix(0, 0), Status: journal.Failed, Attempt: 3, Error: "`<!channel> @all \x1b[2J &\n  at main"}
 	want := "wasched on h: `a` is failing: run 7, due 1970-01-01 00:00:00 UTC, ended `failed` after 3 attempts: `'&lt;!channel&gt; @\u200ball \\x1b[2J &amp;`"
-	if got := newMessage(r, time.UTC, "h").Text; got != want {
+	if got := newMessage(journal.Notice{Event: journal.StandingFailing, Record: r}, time.UTC, "h").Text; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
+}
+
+func TestEachKindOfTroubleIsTold(t *testing.T) {
+	file, err := config.Parse("schedules.toml", []byte(`timezone = "UTC"
+defaults = { notify = "https://hooks.invalid/", lock = "db" }
+jobs.hog = { schedule = "@start" }
+jobs.starved = { schedule = "every 1m" }
+jobs.broken = { schedule = "manual" }`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		s, err := scheduler.New(scheduler.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		add := func(name, fault string, takes time.Duration) {
+			job := file.Find(name).Plan(scheduler.Func(func(context.Context) error { time.Sleep(takes); return nil }))
+			if job.Fault = fault; s.Add(job) != nil {
+				t.Errorf("%s is refused", name)
+			}
+		}
+		add("hog", "", 150*time.Second)
+		add("starved", "", 0)
+		add("broken", "broken.wasm is cut short", 0)
+		s.Start()
+		time.AfterFunc(time.Minute, func() { add("broken", "", 0) })
+
+		var got []string
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+		defer cancel()
+		n := Notifier{Outbox: scheduler.Operate(s), File: func() *config.File { return file }, Transport: receiver(func(r *http.Request) int {
+			var m message
+			if err := json.NewDecoder(r.Body).Decode(&m); err != nil || m.Record.Job != m.Job {
+				t.Errorf("%+v: %v", m, err)
+			}
+			got = append(got, m.Event+": "+strings.TrimPrefix(m.Text, "wasched on "+m.Host+": "))
+			return http.StatusOK
+		})}
+		n.Run(ctx)
+		if want := []string{
+			"cannot_load: `broken` cannot load: `broken.wasm is cut short`",
+			"recovered: `broken` is ok again: it loads",
+			"missed: `starved` missed 1 slot from 2000-01-01 00:02:00 UTC: `the job was still waiting for the lock \"db\", held by hog`",
+			"recovered: `starved` is ok again: run 5, due 2000-01-01 00:01:00 UTC",
+		}; !slices.Equal(got, want) {
+			t.Errorf("got  %q\nwant %q", got, want)
+		}
+		if err := s.Stop(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
 }
