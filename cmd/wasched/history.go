@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -73,7 +73,7 @@ func named(_ *cobra.Command, args []string) error {
 }
 
 // history merges the records of the selected jobs.
-func history(ctx context.Context, r api.Reader, s api.Selection, q journal.Query) ([]journal.Record, error) {
+func history(ctx context.Context, r api.Service, s api.Selection, q journal.Query) ([]journal.Record, error) {
 	if len(s.Tags) == 0 { // a name may then be that of a job which has left the file
 		q.Job = cmp.Or(s.Names...)
 		return r.History(ctx, q)
@@ -91,8 +91,7 @@ func history(ctx context.Context, r api.Reader, s api.Selection, q journal.Query
 		}
 		all = append(all, records...)
 	}
-	slices.SortFunc(all, func(a, b journal.Record) int { return cmp.Compare(b.Run, a.Run) })
-	return all[:min(len(all), cmp.Or(q.Limit, len(all)))], nil
+	return api.Newest(all, q.Limit), nil
 }
 
 func recordRows(records []journal.Record, now time.Time) [][]string {
@@ -113,20 +112,8 @@ func recordRows(records []journal.Record, now time.Time) [][]string {
 
 // note says what is unusual about a record, on one line.
 func note(r journal.Record) string {
-	var parts []string
-	if r.Count > 1 {
-		parts = append(parts, fmt.Sprintf("%d slots to %s", r.Count, r.LastDue.Local().Format(time.DateTime)))
-	}
-	if r.Cause != journal.Schedule && r.Count == 0 {
-		parts = append(parts, string(r.Cause))
-	}
-	if r.Node != "" {
-		parts = append(parts, "on "+r.Node)
-	}
-	if r.Attempt > 1 {
-		parts = append(parts, fmt.Sprintf("attempt %d", r.Attempt))
-	}
-	if reason, _, _ := strings.Cut(r.Error, "\n"); reason != "" {
+	parts := words.Notes(r, func(t time.Time) string { return t.Local().Format(time.DateTime) })
+	if reason := words.Reason(r); reason != "" {
 		parts = append(parts, reason)
 	}
 	return strings.Join(parts, "; ")

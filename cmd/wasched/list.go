@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -9,6 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
+	"github.com/wasched/wasched/scheduler/journal"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -16,7 +20,7 @@ func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list [JOB...]",
 		Aliases: []string{"ls"},
-		Short:   "Show each job's schedule, next time and last result",
+		Short:   "Show each job's schedule, next time, last result and standing",
 		Example: `  wasched list
   wasched list --tag db --json`,
 		ValidArgsFunction: a.completeJobs,
@@ -33,7 +37,7 @@ func (a *app) listCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(os.Stdout, jobs...)
 		}
-		running, now := service.Running(cmd.Context()), a.now(cmd.Context())
+		health, now := service.Health(cmd.Context()), a.now(cmd.Context())
 		rows := [][]string{{"JOB", "SCHEDULE", "NEXT", "LAST", "STATE"}}
 		for _, job := range jobs {
 			last := "-"
@@ -43,17 +47,20 @@ func (a *app) listCommand() *cobra.Command {
 			rows = append(rows, []string{job.Name, job.InWords, relative(job.Next, now), last, activity(job, now)})
 		}
 		err = printTable(os.Stdout, rows)
-		if !running && a.clustered() {
+		switch {
+		case errors.Is(health, api.ErrNoDaemon) && a.clustered():
 			fmt.Fprintln(os.Stderr, "\nThe cluster has no leader, so nothing starts until \"wasched run --database\".")
-		} else if !running {
+		case errors.Is(health, api.ErrNoDaemon):
 			fmt.Fprintln(os.Stderr, "\nNo daemon is running, so nothing starts until \"wasched run\".")
+		case health != nil:
+			fmt.Fprintln(os.Stderr, "\nJobs may not be running:", spell.Printable(health.Error()))
 		}
 		return err
 	}
 	return cmd
 }
 
-// activity says what a job is doing, and what it waits for.
+// activity says how a job stands and why, what it is doing, and what it waits for.
 func activity(job api.Job, now time.Time) string {
 	var parts []string
 	add := func(applies bool, text string) {
@@ -61,15 +68,21 @@ func activity(job api.Job, now time.Time) string {
 			parts = append(parts, text)
 		}
 	}
-	add(!job.Enabled, "disabled")
-	add(job.Paused, "paused")
+	standing := words.Label(job.Standing)
+	if job.Standing == journal.StandingCannotLoad {
+		standing += " (" + shorten(job.Fault, 200, "…") + ")"
+	} else if job.Standing.Troubled() && job.Trouble != nil {
+		standing += " (" + shorten(words.Reason(*job.Trouble), 200, "…") + ")"
+	}
+	add(job.Standing != journal.StandingOK, standing)
+	add(job.Paused && !job.Enabled, "paused")
 	add(job.Running == 1, "running")
 	add(job.Running > 1, fmt.Sprintf("%d running", job.Running))
 	if job.Retry.After(now) {
 		add(true, "retry "+relative(job.Retry, now))
 		job.Waiting--
 	}
-	add(job.Waiting > 0, fmt.Sprintf("%d waiting", job.Waiting))
+	add(job.Waiting > 0, strings.TrimSuffix(fmt.Sprintf("%d waiting for %s", job.Waiting, job.WaitsFor), " for "))
 	add(!job.Wake.IsZero(), "wake "+relative(job.Wake, now))
 	add(len(parts) == 0, "idle")
 	return strings.Join(parts, ", ")

@@ -57,7 +57,7 @@ func (a *app) logsCommand() *cobra.Command {
 }
 
 // runID reads text as the id of a run, unless a job has that name.
-func runID(ctx context.Context, r api.Reader, text string) (int64, bool) {
+func runID(ctx context.Context, r api.Service, text string) (int64, bool) {
 	id, err := strconv.ParseUint(text, 10, 61)
 	if err != nil {
 		return 0, false
@@ -68,7 +68,7 @@ func runID(ctx context.Context, r api.Reader, text string) (int64, bool) {
 
 // tail prints logs as they grow.
 type tail struct {
-	reader api.Reader
+	reader api.Service
 	asJSON bool
 	framed bool          // with times, and a line for the run's start and end; else as the guest wrote it
 	shown  map[int64]int // lines so far, of the runs that have begun to be shown and not ended

@@ -58,10 +58,7 @@ func printState(job string, values []api.Value, asJSON bool) error {
 	}
 	rows := [][]string{{"KEY", "SIZE", "VALUE"}}
 	for _, v := range values {
-		text := fmt.Sprintf("%.100s", v.Value)
-		if text != v.Value {
-			text += "… (--json has it all)"
-		}
+		text := shorten(v.Value, 100, "… (--json has it all)")
 		if v.Encoding != "" {
 			text = v.Encoding + ": " + text
 		}
@@ -69,6 +66,8 @@ func printState(job string, values []api.Value, asJSON bool) error {
 	}
 	if len(values) == 0 {
 		rows = [][]string{{job + " has no state"}}
+	} else if why := values[0].Hidden; why != "" {
+		printError(fmt.Errorf("the keys and values are hidden, as secrets in them could not be masked: %s", why))
 	}
 	return printTable(os.Stdout, rows)
 }

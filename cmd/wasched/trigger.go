@@ -68,7 +68,7 @@ Ctrl-C ends the wait, not the run.`,
 }
 
 // dueTime reads --due in the job's zone.
-func dueTime(ctx context.Context, r api.Reader, job, text string) (time.Time, error) {
+func dueTime(ctx context.Context, r api.Service, job, text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
@@ -80,7 +80,11 @@ func dueTime(ctx context.Context, r api.Reader, job, text string) (time.Time, er
 	if err != nil {
 		return time.Time{}, err
 	}
-	return timeFlag("due", text, zone, time.Time{})
+	due, err := timeFlag("due", text, zone, time.Time{})
+	if err == nil && due.IsZero() { // which would mean now
+		err = scheduler.ErrRange
+	}
+	return due, err
 }
 
 // awaitRun passes on a run's log, and ends as the run does.

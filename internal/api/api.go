@@ -8,12 +8,15 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Reader is the part of the service that needs no daemon.
-type Reader interface {
+// Service is all that can be asked of a daemon.
+type Service interface {
 	// Jobs returns the selected jobs, in the order of the file.
 	Jobs(ctx context.Context, s Selection) ([]Job, error)
 	// History refuses a job that neither the file nor any record knows.
@@ -22,11 +25,8 @@ type Reader interface {
 	State(ctx context.Context, job string) ([]Value, error)
 	// MoveState gives a job's state to another job, or clears it if to is empty.
 	MoveState(ctx context.Context, job, to string) error
-}
-
-// Service is all that can be asked of a daemon.
-type Service interface {
-	Reader
+	// Health says why no slot can start, or returns nil.
+	Health(ctx context.Context) error
 	// Board sums up all jobs, and gives a page of them with their recent records.
 	Board(ctx context.Context, f Filter) (Board, error)
 	// Trigger returns the id that the run's record will have.
@@ -47,25 +47,42 @@ type Selection struct {
 	Tags  []string `json:"tags,omitempty"`
 }
 
-// Job is a job as `list --json` and the API show it.
-type Job struct {
-	Name        string         `json:"job"`
-	Description string         `json:"description,omitempty"`
-	Tags        []string       `json:"tags,omitempty"`
-	Schedule    string         `json:"schedule"`
-	InWords     string         `json:"in_words"`
-	Timezone    string         `json:"timezone"`
-	Plugin      string         `json:"plugin"`
-	Queue       string         `json:"queue,omitempty"`
-	Enabled     bool           `json:"enabled"`
-	Paused      bool           `json:"paused"`
-	Running     int            `json:"running"`
-	Waiting     int64          `json:"waiting"`
-	Next        time.Time      `json:"next,omitzero"`
-	Retry       time.Time      `json:"retry,omitzero"`
-	Wake        time.Time      `json:"wake,omitzero"`
-	LastStatus  journal.Status `json:"last_status,omitempty"`
-	LastEnded   time.Time      `json:"last_ended,omitzero"`
+// A view answers the questions, for a scheduler in this process or for what is [Stored].
+type view struct {
+	past interface {
+		History(ctx context.Context, q journal.Query) ([]journal.Record, error)
+		Log(ctx context.Context, run int64, skip int) ([]journal.Line, error)
+	}
+	values   journal.ValueReader
+	file     func(context.Context) (*config.File, error)
+	statuses func(context.Context) (*config.File, statusFunc, error)
+}
+
+// A statusFunc is asked for one job at a time, so that a scheduler is never held up for a
+// whole list. It fails for a job that a reload is adding or removing just then.
+type statusFunc func(job string) (scheduler.JobStatus, error)
+
+// history reads the file only if it must, and a broken one does not hide the past.
+func (v view) history(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	q.Job = norm.NFC.String(q.Job)
+	records, err := v.past.History(ctx, q)
+	if err != nil || len(records) > 0 || q.Job == "" {
+		return records, err
+	}
+	if others, err := v.past.History(ctx, journal.Query{Job: q.Job, Limit: 1}); err != nil || len(others) > 0 {
+		return nil, err
+	}
+	return nil, v.refuseUnknown(ctx, q.Job)
+}
+
+// refuseUnknown refuses a name that the file does not have, if the file can be read.
+func (v view) refuseUnknown(ctx context.Context, name string) error {
+	if file, _ := v.file(ctx); file != nil {
+		if _, err := file.Job(name); err != nil {
+			return notFound(err)
+		}
+	}
+	return nil
 }
 
 // Error is a refusal, with the HTTP status that says of what kind.
@@ -85,6 +102,10 @@ func Status(err error) int {
 	switch {
 	case errors.As(err, &refusal):
 		return refusal.Status
+	case errors.Is(err, scheduler.ErrRange):
+		return http.StatusBadRequest
+	case errors.Is(err, scheduler.ErrFull):
+		return http.StatusTooManyRequests
 	case errors.Is(err, scheduler.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, scheduler.ErrDisabled), errors.Is(err, scheduler.ErrConflict):
@@ -94,8 +115,8 @@ func Status(err error) int {
 }
 
 // Record returns the record of one run, or nil if there is none.
-func Record(ctx context.Context, r Reader, run int64) (*journal.Record, error) {
-	records, err := r.History(ctx, journal.ForRun(run))
+func Record(ctx context.Context, s Service, run int64) (*journal.Record, error) {
+	records, err := s.History(ctx, journal.ForRun(run))
 	if err != nil || len(records) == 0 {
 		return nil, err
 	}

@@ -108,6 +108,7 @@ func TestEndpoints(t *testing.T) {
 		{"GET jobs?tag=db", "", 200, `"job":"wait"`},
 		{"GET jobs?tag=dbb", "", 404, `did you mean \"db\"`},
 		{"GET jobs/gr%C3%B6%C3%9Fe", "", 200, `"last_status":"ok"`},
+		{"GET jobs/gr%C3%B6%C3%9Fe", "", 200, `"standing":"ok"`},
 		{"GET jobs/gro%CC%88%C3%9Fe", "", 200, `"job":"größe"`},
 		{"GET jobs/wai", "", 404, `did you mean \"wait\"`},
 		{"GET runs?job=gro%CC%88%C3%9Fe&status=OK", "", 200, `[{"run":"1"`},
@@ -126,12 +127,23 @@ func TestEndpoints(t *testing.T) {
 		{"GET jobs/wait/trigger", "", 405, ``},
 		{"POST jobs/off/trigger", "", 409, `disabled`},
 		{"POST jobs/wait/trigger?due=soon", "", 400, `due is \"soon\"`},
+		{"POST jobs/wait/trigger?due=0000-01-01T00:00:00%2B05:00", "", 400, `9999`},
+		{"POST jobs/wait/trigger?due=9999-12-31T23:59:59-05:00", "", 400, `9999`},
+		{"POST jobs/wait/trigger?due=0001-01-01T00:00:00Z", "", 400, `not a time`},
+		{"POST jobs/wait/trigger?due=2027-06-01T09:00:00Z;x", "", 400, `cannot be read`},
+		{"POST jobs/wait/trigger", `{"args":["--dry-run"]}`, 400, `unknown field \"args\"`},
+		{"POST clock/reset?value=1h", "", 400, `no value`},
+		{"GET runs?job=off&job=wait", "", 400, `job only once`},
+		{"GET jobs?job=off&job=wait", "{}", 200, `"standing":"disabled"`},
+		{"GET health", "", 200, `{}`},
 		{"POST jobs/wait/trigger?due=2027-06-01T09:00:00Z", "", 200, `{"run":"2"}`},
 		{"POST runs/1/cancel", "", 404, `run 1`},
 		{"POST runs/2/cancel", "", 200, `{"canceled":1}`},
 		{"POST jobs/off/cancel", "", 200, `{"canceled":0}`},
 		{"POST pause", ``, 400, `all`},
-		{"POST pause", `{"job":"wait"}`, 400, `all`},
+		{"POST pause", `{"job":"wait"}`, 400, `unknown field \"job\"`},
+		{"POST pause", `{"all":true,"except":["wait"]}`, 400, `unknown field \"except\"`},
+		{"POST pause", `{"all":true}{"all":false}`, 400, `goes on`},
 		{"POST pause", `{"jobs":["wait"],"all":true}`, 400, `all`},
 		{"POST pause", `{"jobs":["wait","nobody"]}`, 404, `nobody`},
 		{"GET jobs/wait", "", 200, `"paused":false`},
@@ -191,8 +203,13 @@ func TestOfflineShowsUnfinishedRunsAsLost(t *testing.T) {
 	id, err := p.client.Trigger(ctx, "wait", time.Time{})
 	must(t, err)
 	// The journal is now as a crash would leave it.
+	stopped := api.NewClient(t.TempDir(), p.offline)
+	jobs, err := stopped.Jobs(ctx, api.Selection{Names: []string{"wait"}})
+	if err != nil || jobs[0].Standing != journal.StandingFailing || jobs[0].Running > 0 || !jobs[0].LastEnded.IsZero() {
+		t.Errorf("the job is %+v, %v", jobs, err)
+	}
 	for status, want := range map[journal.Status][]int64{"": {id}, journal.Lost: {id}, journal.Running: nil} {
-		records, err := p.offline.History(ctx, journal.Query{Status: status})
+		records, err := stopped.History(ctx, journal.Query{Status: status})
 		must(t, err)
 		var got []int64
 		for _, record := range records {

@@ -8,14 +8,12 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -28,26 +26,31 @@ const (
 	boardNext    = 4
 )
 
+// shows are the words of [Filter.Show]. Each picks the jobs that the board's total of that name counts.
+var shows = []string{"failing", "cannot_load", "missed", "running", "paused"}
+
 // Filter picks one page of jobs. A zero field picks all, or as many as a board may have.
 type Filter struct {
 	Search      string // words that must each be in the name, the description or a tag
 	Tag         string
-	Show        string // "failing", "running" or "paused"
+	Show        string // one of shows
 	Skip, Limit int
 	Recent      int // records for each job; zero means none
 }
 
 // Board is how all jobs are doing, with one page of them in detail.
 type Board struct {
-	Total   int      `json:"total"`
-	Failing int      `json:"failing"`
-	Running int      `json:"running"`
-	Paused  int      `json:"paused"`
-	Tags    []string `json:"tags"` // the most used, by name
-	Next    []Coming `json:"next"` // the soonest first
+	Total      int      `json:"total"`
+	Failing    int      `json:"failing"` // see [Failing]
+	CannotLoad int      `json:"cannot_load"`
+	Missed     int      `json:"missed"`
+	Running    int      `json:"running"`
+	Paused     int      `json:"paused"`
+	Tags       []string `json:"tags"` // the most used, by name
+	Next       []Coming `json:"next"` // the soonest first
 
 	Matched int   `json:"matched"` // by the filter
-	Rows    []Row `json:"rows"`    // the failing first, then in the order of the file
+	Rows    []Row `json:"rows"`    // the failing first, then those that missed a slot, then in the order of the file
 }
 
 // Coming is the next start of a job: a slot, a retry or a wake.
@@ -61,48 +64,36 @@ type Row struct {
 	Job
 	Recent   []journal.Record `json:"recent"`              // the newest first
 	More     bool             `json:"more"`                // whether there are older records
-	Failure  *journal.Record  `json:"failure,omitempty"`   // the run that makes it failing
+	Failure  *journal.Record  `json:"failure,omitempty"`   // its Trouble, if that is a run
 	LastLine string           `json:"last_line,omitempty"` // of that run's log
 }
 
-// Failing reports whether the job may run, and its latest run ended in a failure.
-func (j Job) Failing() bool { return j.Enabled && j.LastStatus.Failure() }
-
-// Soonest returns when the job starts next, or zero if no time is set.
-func (j Job) Soonest() (soonest time.Time) {
-	if j.Paused || !j.Enabled {
-		return soonest
+func (v view) board(ctx context.Context, f Filter) (Board, error) {
+	if f.Show != "" && !slices.Contains(shows, f.Show) {
+		return Board{}, badRequest(fmt.Errorf("show is %q, not one of %q", f.Show, shows))
 	}
-	for _, t := range [...]time.Time{j.Next, j.Retry, j.Wake} {
-		if !t.IsZero() && (soonest.IsZero() || t.Before(soonest)) {
-			soonest = t
-		}
-	}
-	return soonest
-}
-
-// Board implements [Service]. It asks for one job's status at a time, so that the
-// scheduler is never held up for the whole list.
-func (l Local) Board(ctx context.Context, f Filter) (Board, error) {
-	if !slices.Contains([]string{"", "failing", "running", "paused"}, f.Show) {
-		return Board{}, badRequest(fmt.Errorf(`show is %q, not "failing", "running" or "paused"`, f.Show))
+	file, statusOf, err := v.statuses(ctx)
+	if err != nil {
+		return Board{}, err
 	}
 	var b Board
-	var failing, others []*config.Job
+	var failing, missed, others []*config.Job
 	words, tags := strings.Fields(strings.ToLower(norm.NFC.String(f.Search))), map[string]int{}
-	for _, job := range l.File().Jobs {
-		status, err := l.Scheduler.Job(job.Name)
+	for _, job := range file.Jobs {
+		status, err := statusOf(job.Name)
 		if err != nil {
-			continue // a reload is adding or removing it just now
+			continue
 		}
-		j := stateOf(job, status)
+		j := jobOf(job, status)
 		for _, tag := range job.Tags {
 			tags[tag]++
 		}
 		switch shown := b.count(j, f.Show); {
 		case !shown, f.Tag != "" && !job.HasTag([]string{f.Tag}), !mentions(job, words):
-		case j.Failing():
+		case Failing(j.Standing):
 			failing = append(failing, job)
+		case j.Standing.Troubled():
+			missed = append(missed, job)
 		default:
 			others = append(others, job)
 		}
@@ -112,7 +103,7 @@ func (l Local) Board(ctx context.Context, f Filter) (Board, error) {
 	b.Tags = b.Tags[:min(len(b.Tags), boardTags)]
 	slices.Sort(b.Tags)
 
-	page := slices.Concat(failing, others)
+	page := slices.Concat(failing, missed, others)
 	b.Matched = len(page)
 	if f.Limit <= 0 || f.Limit > boardJobs {
 		f.Limit = boardJobs
@@ -120,10 +111,11 @@ func (l Local) Board(ctx context.Context, f Filter) (Board, error) {
 	page = page[min(max(f.Skip, 0), len(page)):]
 	page = page[:min(f.Limit, len(page))]
 	for i, job := range page {
-		row, err := l.row(ctx, job, min(f.Recent, boardRecords/len(page)), i < boardLogs)
-		if errors.Is(err, scheduler.ErrNotFound) {
-			continue // likewise
+		status, err := statusOf(job.Name)
+		if err != nil {
+			continue
 		}
+		row, err := v.row(ctx, jobOf(job, status).described(job), min(f.Recent, boardRecords/len(page)), i < boardLogs)
 		if err != nil {
 			return Board{}, err
 		}
@@ -142,9 +134,11 @@ func (b *Board) count(j Job, show string) bool {
 		}
 	}
 	b.Total++
-	add("failing", &b.Failing, j.Failing())
+	add("failing", &b.Failing, Failing(j.Standing))
+	add("cannot_load", &b.CannotLoad, j.Standing == journal.StandingCannotLoad)
+	add("missed", &b.Missed, j.Standing == journal.StandingMissed)
 	add("running", &b.Running, j.Running > 0)
-	add("paused", &b.Paused, j.Paused)
+	add("paused", &b.Paused, j.Standing == journal.StandingPaused)
 	if t := j.Soonest(); !t.IsZero() {
 		i := len(b.Next)
 		for i > 0 && t.Before(b.Next[i-1].Time) {
@@ -167,30 +161,22 @@ func mentions(job *config.Job, words []string) bool {
 	return true
 }
 
-func (l Local) row(ctx context.Context, job *config.Job, recent int, withLog bool) (Row, error) {
-	status, err := l.Scheduler.Job(job.Name)
-	if err != nil {
-		return Row{}, err
-	}
-	row := Row{Job: jobOf(job, status)}
+func (v view) row(ctx context.Context, job Job, recent int, withLog bool) (Row, error) {
+	row := Row{Job: job}
 	if recent > 0 {
-		records, err := l.Scheduler.History(ctx, journal.Query{Job: job.Name, Limit: recent + 1})
+		records, err := v.past.History(ctx, journal.Query{Job: job.Name, Limit: recent + 1})
 		if err != nil {
 			return row, err
 		}
 		row.Recent, row.More = records[:min(len(records), recent)], len(records) > recent
 	}
-	if !row.Failing() {
+	if row.Trouble == nil || !row.Trouble.Status.Failure() {
 		return row, nil
 	}
-	failures, err := l.Scheduler.History(ctx, journal.Query{Job: job.Name, Status: row.LastStatus, Limit: 1})
-	if err != nil || len(failures) == 0 {
-		return row, err
-	}
-	if row.Failure = &failures[0]; !withLog {
+	if row.Failure = row.Trouble; !withLog {
 		return row, nil
 	}
-	log, err := l.Scheduler.Log(ctx, row.Failure.Run, 0)
+	log, err := v.past.Log(ctx, row.Failure.Run, 0)
 	if len(log) > 0 {
 		row.LastLine = log[len(log)-1].Text
 	}
@@ -207,12 +193,7 @@ func (h handlers) board(r *http.Request) (Board, error) {
 
 // Board implements [Service].
 func (c *Client) Board(ctx context.Context, f Filter) (Board, error) {
-	board, err := call[Board](ctx, c, http.MethodGet, "board", url.Values{
-		"search": {f.Search}, "tag": {f.Tag}, "show": {f.Show},
-		"skip": {strconv.Itoa(f.Skip)}, "limit": {strconv.Itoa(f.Limit)}, "recent": {strconv.Itoa(f.Recent)},
-	}, nil)
-	if shared, ok := c.offline.(Shared); ok && errors.Is(err, ErrNoDaemon) {
-		return shared.board(ctx, f)
-	}
-	return board, err
+	return get(ctx, c, "board", url.Values{
+		"search": {f.Search}, "tag": {f.Tag}, "show": {f.Show}, "skip": {itoa(f.Skip)}, "limit": {itoa(f.Limit)}, "recent": {itoa(f.Recent)},
+	}, func(v view) (Board, error) { return v.board(ctx, f) })
 }

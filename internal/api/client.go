@@ -24,15 +24,15 @@ var ErrNoDaemon = errors.New("no daemon is running")
 // Client is the service of a daemon in another process.
 type Client struct {
 	http    http.Client
-	offline Reader
+	offline Stored
 	direct  bool // records and logs come from offline even while there is a daemon
 	// Slow is called if the daemon keeps a question waiting. It may be nil.
 	Slow func()
 }
 
 // NewClient returns a client of the daemon that has the given state folder.
-// While there is none, offline answers what a [Reader] can, unless it is nil.
-func NewClient(state string, offline Reader) *Client {
+// While there is none, offline answers the questions, unless it is nil.
+func NewClient(state string, offline Stored) *Client {
 	return newClient(state, offline, fmt.Errorf("%w with the state folder %s: start one with \"wasched run\"", ErrNoDaemon, state))
 }
 
@@ -48,7 +48,7 @@ func NewRemoteClient(transport http.RoundTripper, shared Shared) *Client {
 	return &Client{http: http.Client{Transport: transport}, offline: shared, direct: true}
 }
 
-func newClient(state string, offline Reader, absent error) *Client {
+func newClient(state string, offline Stored, absent error) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		conn, err := atSocket(state, func(address string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", address)
@@ -99,52 +99,64 @@ func send[T any](ctx context.Context, c *Client, method, path string, query url.
 
 // get is call for a question. It may be asked twice, so a daemon that stops in
 // mid-answer is seen to be gone.
-func get[T any](ctx context.Context, c *Client, path string, query url.Values, offline func() (T, error)) (T, error) {
+func get[T any](ctx context.Context, c *Client, path string, query url.Values, offline func(view) (T, error)) (T, error) {
 	answer, err := call[T](ctx, c, http.MethodGet, path, query, nil)
 	if err != nil && !errors.As(err, new(*Error)) && !errors.Is(err, ErrNoDaemon) && !errors.Is(err, context.DeadlineExceeded) {
 		time.Sleep(100 * time.Millisecond)
 		answer, err = call[T](ctx, c, http.MethodGet, path, query, nil)
 	}
 	if errors.Is(err, ErrNoDaemon) && c.offline != nil {
-		return offline()
+		return read(c.offline, offline)
 	}
+	return answer, err
+}
+
+func read[T any](s Stored, question func(view) (T, error)) (answer T, err error) {
+	err = s.look(func(v view) error {
+		answer, err = question(v)
+		return err
+	})
 	return answer, err
 }
 
 func itoa[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
 
+// Health implements [Service].
+func (c *Client) Health(ctx context.Context) error {
+	_, err := call[struct{}](ctx, c, http.MethodGet, "health", nil, nil)
+	return err
+}
+
 // Running reports whether a daemon answers.
-func (c *Client) Running(ctx context.Context) bool {
-	_, err := call[[]journal.Record](ctx, c, http.MethodGet, "runs", url.Values{"limit": {"1"}}, nil)
-	return !errors.Is(err, ErrNoDaemon)
-}
+func (c *Client) Running(ctx context.Context) bool { return !errors.Is(c.Health(ctx), ErrNoDaemon) }
 
-// Jobs implements [Reader].
+// Jobs implements [Service].
 func (c *Client) Jobs(ctx context.Context, s Selection) ([]Job, error) {
-	return get(ctx, c, "jobs", url.Values{"job": s.Names, "tag": s.Tags}, func() ([]Job, error) { return c.offline.Jobs(ctx, s) })
+	return get(ctx, c, "jobs", url.Values{"job": s.Names, "tag": s.Tags}, func(v view) ([]Job, error) { return v.jobs(ctx, s) })
 }
 
-// History implements [Reader].
+// History implements [Service].
 func (c *Client) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	stored := func(v view) ([]journal.Record, error) { return v.history(ctx, q) }
 	if c.direct {
-		return c.offline.History(ctx, q)
+		return read(c.offline, stored)
 	}
-	query := url.Values{
-		"job": {q.Job}, "status": {string(q.Status)},
-		"before": {itoa(q.Before)}, "after": {itoa(max(q.After, 0))}, "limit": {itoa(q.Limit)},
-	}
-	return get(ctx, c, "runs", query, func() ([]journal.Record, error) { return c.offline.History(ctx, q) })
+	return get(ctx, c, "runs", url.Values{
+		"job": {q.Job}, "status": {string(q.Status)}, "before": {itoa(q.Before)}, "after": {itoa(max(q.After, 0))}, "limit": {itoa(q.Limit)},
+	}, stored)
 }
 
-// Log implements [Reader].
+// Log implements [Service].
 func (c *Client) Log(ctx context.Context, run int64, skip int) (log []journal.Line, err error) {
-	if c.direct {
-		return c.offline.Log(ctx, run, skip)
-	}
-	lines, err := get(ctx, c, "runs/"+itoa(run)+"/log", url.Values{"skip": {itoa(skip)}}, func() (_ []Line, err error) {
-		log, err = c.offline.Log(ctx, run, skip)
+	stored := func(v view) (_ []Line, err error) {
+		log, err = v.past.Log(ctx, run, skip)
 		return nil, err
-	})
+	}
+	if c.direct {
+		_, err = read(c.offline, stored)
+		return log, err
+	}
+	lines, err := get(ctx, c, "runs/"+itoa(run)+"/log", url.Values{"skip": {itoa(skip)}}, stored)
 	for _, line := range lines {
 		log = append(log, line.line())
 	}

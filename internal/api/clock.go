@@ -44,6 +44,9 @@ func (l Local) MoveClock(ctx context.Context, how, text string) (Clock, error) {
 		}
 		err = l.Scheduler.AdvanceClock(ctx, d)
 	case "reset":
+		if text != "" {
+			return Clock{}, badRequest(errors.New("reset takes no value"))
+		}
 		err = l.Scheduler.SetClock(ctx, time.Time{})
 	default:
 		return Clock{}, notFound(fmt.Errorf("a clock can be set, advanced or reset, but has no %q", how))
@@ -65,7 +68,7 @@ func (h handlers) moveClock(r *http.Request) (Clock, error) {
 
 // Clock implements [Service].
 func (c *Client) Clock(ctx context.Context) (Clock, error) {
-	return get(ctx, c, "clock", nil, func() (Clock, error) { return Clock{Time: time.Now(), Timezone: "Local"}, nil })
+	return get(ctx, c, "clock", nil, func(view) (Clock, error) { return Clock{Time: time.Now(), Timezone: "Local"}, nil })
 }
 
 // MoveClock implements [Service]. It takes as long as the runs on the way do.

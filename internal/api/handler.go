@@ -1,13 +1,11 @@
 package api
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -60,45 +58,31 @@ type pauseRequest struct {
 // Handler serves s under [Prefix]. Whoever mounts it decides who may reach it.
 func Handler(s Service) *http.ServeMux {
 	mux, h := http.NewServeMux(), handlers{s}
-	route(mux, "GET board", h.board)
-	route(mux, "GET jobs", h.jobs)
+	route(mux, "GET health", h.health)
+	route(mux, "GET board?search&tag&show&skip&limit&recent", h.board)
+	route(mux, "GET jobs?job...&tag...", h.jobs)
 	route(mux, "GET jobs/{job}", h.job)
-	route(mux, "POST jobs/{job}/trigger", h.trigger)
+	route(mux, "POST jobs/{job}/trigger?due", h.trigger)
 	route(mux, "POST jobs/{job}/cancel", h.cancel)
 	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
-		route(mux, "POST "+verb, h.setPaused(paused))
+		route(mux, "POST "+verb+" {}", h.setPaused(paused))
 		route(mux, "POST jobs/{job}/"+verb, h.setPaused(paused))
 	}
 	route(mux, "GET jobs/{job}/state", h.state)
 	route(mux, "POST jobs/{job}/state/clear", h.moveState)
 	route(mux, "POST jobs/{job}/state/rename/{to}", h.moveState)
-	route(mux, "GET runs", h.runs)
+	route(mux, "GET runs?job&status&before&after&limit", h.runs)
 	route(mux, "GET runs/{run}", h.run)
-	route(mux, "GET runs/{run}/log", h.log)
+	route(mux, "GET runs/{run}/log?skip", h.log)
 	route(mux, "POST runs/{run}/cancel", h.cancelRun)
 	route(mux, "GET clock", h.clock)
-	route(mux, "POST clock/{how}", h.moveClock)
+	route(mux, "POST clock/{how}?value", h.moveClock)
 	return mux
 }
 
-// route serves what f returns as JSON.
-func route[T any](mux *http.ServeMux, pattern string, f func(*http.Request) (T, error)) {
-	mux.HandleFunc(strings.Replace(pattern, " ", " "+Prefix, 1), func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, 32<<20)
-		answer, err := f(r)
-		// An advance of the clock may have outlasted the server's own deadline.
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute))
-		w.Header().Set("Content-Type", "application/json")
-		if err != nil {
-			w.WriteHeader(Status(err))
-			_ = json.NewEncoder(w).Encode(Error{Message: err.Error()}) // only a client that left can fail it
-			return
-		}
-		_ = json.NewEncoder(w).Encode(answer) // likewise
-	})
-}
-
 type handlers struct{ Service }
+
+func (h handlers) health(r *http.Request) (struct{}, error) { return struct{}{}, h.Health(r.Context()) }
 
 func (h handlers) jobs(r *http.Request) ([]Job, error) {
 	return h.Jobs(r.Context(), Selection{Names: r.URL.Query()["job"], Tags: r.URL.Query()["tag"]})
@@ -118,7 +102,7 @@ func (h handlers) job(r *http.Request) (Job, error) {
 func (h handlers) trigger(r *http.Request) (answer triggered, err error) {
 	var due time.Time
 	if text := r.FormValue("due"); text != "" {
-		if due, err = time.Parse(time.RFC3339, text); err != nil {
+		if due, err = time.Parse(time.RFC3339, text); err != nil || due.IsZero() { // which would mean now
 			return answer, badRequest(fmt.Errorf("due is %q, not a time such as 2027-06-01T09:00:00Z", text))
 		}
 	}
@@ -136,7 +120,9 @@ func (h handlers) setPaused(paused bool) func(*http.Request) (selected, error) {
 		var request pauseRequest
 		if job := r.PathValue("job"); job != "" {
 			request.Names = []string{job}
-		} else if json.NewDecoder(r.Body).Decode(&request) != nil || request.All == (len(request.Names)+len(request.Tags) > 0) {
+		} else if err := readBody(r, &request); err != nil {
+			return selected{}, err
+		} else if request.All == (len(request.Names)+len(request.Tags) > 0) {
 			return selected{}, badRequest(errors.New(`send {"jobs": [...], "tags": [...]} or {"all": true}`))
 		}
 		names, err := h.SetPaused(r.Context(), request.Selection, paused)
@@ -193,21 +179,4 @@ func (h handlers) cancelRun(r *http.Request) (canceled, error) {
 		return canceled{}, err
 	}
 	return canceled{1}, h.CancelRun(r.Context(), id)
-}
-
-// number reads a part of the path or else of the query, if it is there.
-func number(r *http.Request, name string, to *int64) error {
-	text := r.PathValue(name)
-	if text == "" {
-		text = r.URL.Query().Get(name)
-	}
-	if text == "" {
-		return nil
-	}
-	n, err := strconv.ParseUint(text, 10, 62)
-	if err != nil {
-		return badRequest(fmt.Errorf("%s is %q, not a whole number", name, text))
-	}
-	*to = int64(n)
-	return nil
 }

@@ -2,114 +2,40 @@ package api
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Local is the service of a scheduler in this process.
+// Local is the service of a scheduler in this process, whose Log and CancelRun it takes as they are.
 type Local struct {
+	*scheduler.Scheduler
 	File      func() *config.File // the one in force
-	Scheduler *scheduler.Scheduler
 	Rehearsal bool
 }
 
-// Jobs implements [Reader].
-func (l Local) Jobs(_ context.Context, s Selection) ([]Job, error) {
-	selected, err := selectJobs(l.File(), s)
-	if err != nil {
-		return nil, err
-	}
-	jobs := make([]Job, 0, len(selected))
-	for _, job := range selected {
-		status, err := l.Scheduler.Job(job.Name)
-		if err != nil {
-			continue // a reload is adding or removing it just now
-		}
-		jobs = append(jobs, jobOf(job, status))
-	}
-	return jobs, nil
-}
-
-func jobOf(job *config.Job, status scheduler.JobStatus) Job {
-	j := stateOf(job, status)
-	j.Schedule, j.InWords, j.Timezone = job.When(), job.Describe(), job.Zone.String()
-	return j
-}
-
-// stateOf leaves out the schedule, whose words are most of the cost of a [Job].
-func stateOf(job *config.Job, status scheduler.JobStatus) Job {
-	return Job{
-		Name: job.Name, Description: job.Description, Tags: job.Tags, Plugin: job.Plugin, Queue: job.Queue, Enabled: job.Enabled,
-		Paused: status.Paused, Running: len(status.Running), Waiting: status.Waiting,
-		Next: status.Next.UTC(), Retry: status.Retry.UTC(), Wake: status.Wake.UTC(),
-		LastStatus: status.LastStatus, LastEnded: status.LastEnded.UTC(),
+func (l Local) view() view {
+	return view{
+		past: l.Scheduler, values: scheduler.Operate(l.Scheduler),
+		file:     func(context.Context) (*config.File, error) { return l.File(), nil },
+		statuses: func(context.Context) (*config.File, statusFunc, error) { return l.File(), l.Job, nil },
 	}
 }
 
-func selectJobs(file *config.File, s Selection) ([]*config.Job, error) {
-	if len(s.Names)+len(s.Tags) == 0 {
-		return file.Jobs, nil
-	}
-	named := map[*config.Job]bool{}
-	for _, name := range s.Names {
-		job, err := file.Job(name)
-		if err != nil {
-			return nil, notFound(err)
-		}
-		if len(s.Names) == 1 && len(s.Tags) == 0 {
-			return []*config.Job{job}, nil
-		}
-		named[job] = true
-	}
-	for _, tag := range s.Tags {
-		if !slices.ContainsFunc(file.Jobs, func(j *config.Job) bool { return j.HasTag([]string{tag}) }) {
-			var tags []string
-			for _, job := range file.Jobs {
-				tags = append(tags, job.Tags...)
-			}
-			return nil, notFound(fmt.Errorf("no job has the tag %q%s", tag, spell.Suggest(tag, tags)))
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(file.Jobs), func(j *config.Job) bool { return !named[j] && !j.HasTag(s.Tags) }), nil
-}
+// Health implements [Service].
+func (l Local) Health(context.Context) error { return scheduler.Operate(l.Scheduler).Health() }
 
-// History implements [Reader].
+// Jobs implements [Service].
+func (l Local) Jobs(ctx context.Context, s Selection) ([]Job, error) { return l.view().jobs(ctx, s) }
+
+// Board implements [Service].
+func (l Local) Board(ctx context.Context, f Filter) (Board, error) { return l.view().board(ctx, f) }
+
+// History implements [Service].
 func (l Local) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
-	return history(ctx, l.Scheduler.History, q, l.File)
-}
-
-// history asks for the file only if it must, and makes do without one.
-func history(ctx context.Context, find func(context.Context, journal.Query) ([]journal.Record, error),
-	q journal.Query, file func() *config.File,
-) ([]journal.Record, error) {
-	records, err := find(ctx, q)
-	if err != nil || len(records) > 0 || q.Job == "" {
-		return records, err
-	}
-	if others, err := find(ctx, journal.Query{Job: q.Job, Limit: 1}); err != nil || len(others) > 0 {
-		return nil, err
-	}
-	f := file()
-	if f == nil {
-		return nil, nil
-	}
-	job, err := f.Job(q.Job)
-	if err != nil {
-		return nil, notFound(err)
-	}
-	q.Job = job.Name // which may be another Unicode form
-	return find(ctx, q)
-}
-
-// Log implements [Reader].
-func (l Local) Log(ctx context.Context, run int64, skip int) ([]journal.Line, error) {
-	return l.Scheduler.Log(ctx, run, skip)
+	return l.view().history(ctx, q)
 }
 
 // Trigger implements [Service].
@@ -144,9 +70,4 @@ func (l Local) Cancel(ctx context.Context, name string) (int, error) {
 		return 0, notFound(err)
 	}
 	return l.Scheduler.Cancel(ctx, job.Name)
-}
-
-// CancelRun implements [Service].
-func (l Local) CancelRun(ctx context.Context, run int64) error {
-	return l.Scheduler.CancelRun(ctx, run)
 }

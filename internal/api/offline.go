@@ -15,100 +15,96 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Offline answers from the files of a project whose daemon is not running. Only
-// MoveState changes one.
+// Stored is what a [Client] reads while there is no daemon: [Offline] or [Shared].
+type Stored interface {
+	look(f func(view) error) error
+}
+
+// Shared is a cluster's database. Runs go on without a leader, so it takes none for lost.
+type Shared struct {
+	journal.Journal
+	File func(context.Context) (*config.File, error) // the one in force
+}
+
+func (s Shared) look(f func(view) error) error { return f(inspect(s.Journal, s.File, true)) }
+
+// Offline is the files of a project whose daemon is not running.
 type Offline struct {
 	Config, Folder string // the file, and the state folder
 }
 
-// read lets f read the journal, which is empty if there has never been a daemon.
-func read[T any](state string, f func(journal.Journal) (T, error)) (result T, err error) {
-	s, err := sqlite.OpenReader(state)
+func (o Offline) file(context.Context) (*config.File, error) { return config.Load(o.Config) }
+
+func (o Offline) look(f func(view) error) error {
+	// With no state and no file this is the wrong folder, not an empty past.
+	if _, err := os.Stat(o.Folder); errors.Is(err, fs.ErrNotExist) && o.Config != "" {
+		if _, err := config.Read(o.Config); err != nil {
+			return err
+		}
+	}
+	s, err := sqlite.OpenReader(o.Folder)
 	if errors.Is(err, fs.ErrNotExist) {
-		return f(journal.NewMemory())
+		return f(inspect(journal.NewMemory(), o.file, false))
 	}
 	if err != nil {
-		return result, err
+		return err
 	}
 	defer s.Close()
-	return f(s)
+	return f(inspect(abandoned{s}, o.file, false))
 }
 
-// Jobs gives the next times that a daemon would if it started now.
-func (o Offline) Jobs(ctx context.Context, s Selection) ([]Job, error) {
-	file, err := config.Load(o.Config)
-	if err != nil {
+// inspect returns the view of a journal that no scheduler is using: see [scheduler.Inspect].
+func inspect(j journal.Journal, file func(context.Context) (*config.File, error), runsGoOn bool) view {
+	return view{j, j, file, func(ctx context.Context) (*config.File, statusFunc, error) {
+		f, err := file(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		jobs := make([]scheduler.Job, len(f.Jobs))
+		for i, job := range f.Jobs {
+			jobs[i] = job.Plan(nil)
+		}
+		snapshot, err := j.Load(ctx)
+		now := time.Now().Round(0)
+		status := scheduler.Inspect(snapshot, jobs, runsGoOn, now)
+		return f, func(name string) (scheduler.JobStatus, error) {
+			s, err := status(name)
+			if !runsGoOn {
+				s.Waiting, s.WaitsFor = 0, "" // what would be caught up is not waiting yet
+			}
+			if s.LastEnded.Equal(now) {
+				s.LastEnded = time.Time{} // nobody saw a lost run end
+			}
+			return s, err
+		}, err
+	}}
+}
+
+// abandoned shows the runs that the last daemon left unfinished as lost, which is what the
+// next one will record.
+type abandoned struct{ journal.Journal }
+
+func (a abandoned) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
+	records, err := a.Journal.History(ctx, q)
+	if err != nil || q.Status == journal.Running {
 		return nil, err
 	}
-	return read(o.Folder, func(j journal.Journal) ([]Job, error) {
-		asked := time.Now().Add(-time.Microsecond)
-		local, err := idle(scheduler.Options{Journal: j}, file)
-		if err != nil {
-			return nil, err
+	if q.Status == journal.Lost {
+		q.Status = journal.Running
+		var unfinished []journal.Record
+		unfinished, err = a.Journal.History(ctx, q)
+		records = Newest(append(records, unfinished...), q.Limit)
+	}
+	for i := range records {
+		if records[i].Status == journal.Running {
+			records[i].Status, records[i].Error = journal.Lost, journal.WhyCrash
 		}
-		list, err := local.Jobs(ctx, s)
-		for i := range list {
-			list[i].Waiting = 0                 // what would be caught up is not waiting yet
-			if list[i].LastEnded.After(asked) { // nobody saw a lost run end
-				list[i].LastEnded = time.Time{}
-			}
-		}
-		return list, err
-	})
+	}
+	return records, err
 }
 
-// idle answers from a scheduler that is never started, and so neither runs nor commits anything.
-func idle(o scheduler.Options, file *config.File) (Local, error) {
-	o.Takeover = true
-	s, err := scheduler.New(o)
-	if err != nil {
-		return Local{}, err
-	}
-	jobs := make([]scheduler.Job, len(file.Jobs))
-	for i, job := range file.Jobs {
-		jobs[i] = job.Plan(scheduler.Func(nil))
-	}
-	return Local{File: func() *config.File { return file }, Scheduler: s}, s.Sync(jobs, file.Limits())
-}
-
-// History shows the runs that the last daemon left unfinished as lost, which is
-// what the next one will record.
-func (o Offline) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
-	if _, err := os.Stat(o.Folder); errors.Is(err, fs.ErrNotExist) {
-		// With no state and no file this is the wrong folder, not an empty past.
-		if _, err := config.Read(o.Config); err != nil {
-			return nil, err
-		}
-	}
-	file := func() *config.File {
-		file, _ := config.Load(o.Config) // a broken file does not hide the past
-		return file
-	}
-	return read(o.Folder, func(j journal.Journal) ([]journal.Record, error) {
-		records, err := history(ctx, j.History, q, file)
-		if err != nil || q.Status == journal.Running {
-			return nil, err
-		}
-		if q.Status == journal.Lost {
-			q.Status = journal.Running
-			unfinished, err := j.History(ctx, q)
-			if err != nil {
-				return nil, err
-			}
-			records = append(records, unfinished...)
-			slices.SortFunc(records, func(a, b journal.Record) int { return cmp.Compare(b.Run, a.Run) })
-			records = records[:min(len(records), cmp.Or(q.Limit, len(records)))]
-		}
-		for i := range records {
-			if records[i].Status == journal.Running {
-				records[i].Status, records[i].Error = journal.Lost, "the process ended during the run"
-			}
-		}
-		return records, nil
-	})
-}
-
-// Log implements [Reader].
-func (o Offline) Log(ctx context.Context, run int64, skip int) ([]journal.Line, error) {
-	return read(o.Folder, func(j journal.Journal) ([]journal.Line, error) { return j.Log(ctx, run, skip) })
+// Newest sorts the answers to several queries as one, and keeps so many, or all for 0.
+func Newest(records []journal.Record, limit int) []journal.Record {
+	slices.SortFunc(records, func(a, b journal.Record) int { return cmp.Compare(b.Run, a.Run) })
+	return records[:min(len(records), cmp.Or(limit, len(records)))]
 }

@@ -20,22 +20,27 @@ const (
 
 // Server serves HTTP until it is closed.
 type Server struct {
-	http   *http.Server
+	http.Server
+	log    *slog.Logger
 	socket string // to remove; empty for TCP
 }
 
-// Serve serves handler on l.
-func Serve(l net.Listener, handler http.Handler, log *slog.Logger) *Server {
-	s := &Server{http: &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 5 * time.Minute,
-		IdleTimeout: 2 * time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+// NewServer returns a server that waits only so long for a slow client.
+func NewServer(log *slog.Logger) *Server {
+	return &Server{log: log, Server: http.Server{
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), // strangers can cause these
 	}}
+}
+
+// Start serves handler on l, in the background.
+func (s *Server) Start(l net.Listener, handler http.Handler) {
+	s.Handler = handler
 	go func() {
-		if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("no longer listening on "+l.Addr().String(), "error", err)
+		if err := s.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+			s.log.Error("no longer listening on "+l.Addr().String(), "error", err)
 		}
 	}()
-	return s
 }
 
 // ServeSocket serves handler on a Unix socket in the state folder, which only
@@ -54,8 +59,9 @@ func ServeSocket(state string, handler http.Handler, log *slog.Logger) (*Server,
 	if err := os.Chmod(path, 0o600); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	s := Serve(l, handler, log)
+	s := NewServer(log)
 	s.socket = path
+	s.Start(l, handler)
 	return s, nil
 }
 
@@ -73,8 +79,8 @@ func (s *Server) Close() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
 	defer cancel()
-	if s.http.Shutdown(ctx) != nil {
-		s.http.Close()
+	if s.Shutdown(ctx) != nil {
+		s.Server.Close()
 	}
 }
 

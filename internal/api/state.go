@@ -3,11 +3,14 @@ package api
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/secret"
@@ -16,31 +19,32 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Value is one key of a job's state. Those of the job's secrets that can be read
-// are masked in it.
+// Value is one key of a job's state, with the job's secrets masked.
 type Value struct {
 	Key      string `json:"key"`
 	Value    string `json:"value"`
 	Encoding string `json:"encoding,omitempty"` // "base64" for bytes that are not UTF-8
 	Size     int    `json:"size"`
+	Hidden   string `json:"hidden,omitempty"` // why the secrets are unknown, so that all is masked
 }
 
-// readState refuses a job that neither the file nor the state knows. The file may be nil.
-func readState(ctx context.Context, r journal.ValueReader, file *config.File, name string) ([]Value, error) {
-	mask := secret.NewMask()
-	if job := file.Find(name); job != nil {
-		_, mask, _ = secret.ReadAll(job.Secrets) // as many as there are
+// state refuses a job that neither the file nor the state knows.
+func (v view) state(ctx context.Context, name string) ([]Value, error) {
+	file, err := v.file(ctx)
+	if err != nil {
+		return nil, err // without it, the secrets to mask are unknown
 	}
-	values, err := r.Values(ctx, canonical(file, name))
-	if err == nil && len(values) == 0 && file != nil {
-		if _, err := file.Job(name); err != nil {
-			return nil, notFound(err)
-		}
+	values, err := v.valuesOf(ctx, name)
+	mask, unknown := secret.NewMask(), errors.New("the job is not in the file")
+	if job := file.Find(name); job != nil {
+		_, mask, unknown = secret.ReadAll(job.Secrets)
 	}
 	list := []Value{}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		v := Value{Key: mask.Text(key), Value: mask.Text(string(values[key])), Size: len(values[key])}
-		if !utf8.ValidString(v.Value) {
+		if unknown != nil {
+			v.Key, v.Value, v.Hidden = "***", "***", unknown.Error()
+		} else if !utf8.ValidString(v.Value) {
 			v.Value, v.Encoding = base64.StdEncoding.EncodeToString([]byte(v.Value)), "base64"
 		}
 		list = append(list, v)
@@ -48,69 +52,59 @@ func readState(ctx context.Context, r journal.ValueReader, file *config.File, na
 	return list, err
 }
 
-// canonical returns the file's own spelling of a job's name, if it has the job.
-func canonical(file *config.File, name string) string {
-	if job := file.Find(name); job != nil {
-		return job.Name
+func (v view) valuesOf(ctx context.Context, name string) (journal.Values, error) {
+	values, err := v.values.Values(ctx, norm.NFC.String(name))
+	if err == nil && len(values) == 0 {
+		err = v.refuseUnknown(ctx, name)
 	}
-	return name
+	return values, err
 }
 
-// State implements [Reader].
-func (l Local) State(ctx context.Context, job string) ([]Value, error) {
-	return readState(ctx, scheduler.Operate(l.Scheduler), l.File(), job)
-}
-
-// MoveState implements [Reader].
-func (l Local) MoveState(ctx context.Context, job, to string) error {
-	file := l.File()
-	if err := checkMove(ctx, scheduler.Operate(l.Scheduler), file, job, to); err != nil {
-		return err
-	}
-	if to == "" {
-		return scheduler.Operate(l.Scheduler).ClearValues(ctx, canonical(file, job))
-	}
-	return scheduler.Operate(l.Scheduler).RenameValues(ctx, canonical(file, job), canonical(file, to))
-}
-
-func checkMove(ctx context.Context, r journal.ValueReader, file *config.File, job, to string) error {
+// checkMove returns both names as the file would spell them.
+func (v view) checkMove(ctx context.Context, job, to string) (_, _ string, err error) {
 	if err := config.ValidName(to); err != nil && to != "" {
-		return badRequest(err)
+		return "", "", badRequest(err)
 	}
-	_, err := readState(ctx, r, file, job)
-	return err
+	_, err = v.valuesOf(ctx, job)
+	return norm.NFC.String(job), norm.NFC.String(to), err
 }
 
-// State implements [Reader].
-func (o Offline) State(ctx context.Context, job string) ([]Value, error) {
-	file, err := config.Load(o.Config)
-	if err != nil {
-		return nil, err // without it, the secrets to mask are unknown
+// State implements [Service].
+func (l Local) State(ctx context.Context, job string) ([]Value, error) {
+	return l.view().state(ctx, job)
+}
+
+// MoveState implements [Service].
+func (l Local) MoveState(ctx context.Context, job, to string) error {
+	job, to, err := l.view().checkMove(ctx, job, to)
+	switch {
+	case err != nil:
+		return err
+	case to == "":
+		return scheduler.Operate(l.Scheduler).ClearValues(ctx, job)
 	}
-	return read(o.Folder, func(j journal.Journal) ([]Value, error) { return readState(ctx, j, file, job) })
+	return scheduler.Operate(l.Scheduler).RenameValues(ctx, job, to)
 }
 
 // Values implements [journal.ValueReader], also beside a running daemon.
 func (o Offline) Values(ctx context.Context, job string) (journal.Values, error) {
-	return read(o.Folder, func(j journal.Journal) (journal.Values, error) { return j.Values(ctx, job) })
+	return read(o, func(v view) (journal.Values, error) { return v.values.Values(ctx, job) })
 }
 
-// MoveState holds the state folder meanwhile, as a daemon would.
-func (o Offline) MoveState(ctx context.Context, job, to string) error {
-	file, _ := config.Load(o.Config) // a broken file leaves the names as they are given
+// moveState holds the state folder meanwhile, as a daemon would.
+func (o Offline) moveState(ctx context.Context, job, to string) error {
 	s, err := sqlite.Open(o.Folder)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	if err := checkMove(ctx, s, file, job, to); err != nil {
-		return err
+	job, to, err = inspect(s, o.file, false).checkMove(ctx, job, to)
+	changes := []journal.Change{{Job: job, Clear: true}}
+	if err == nil && to != "" {
+		changes, err = scheduler.RenameChanges(ctx, s, job, to)
 	}
-	changes := []journal.Change{{Job: canonical(file, job), Clear: true}}
-	if to != "" {
-		if changes, err = scheduler.RenameChanges(ctx, s, canonical(file, job), canonical(file, to)); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	return s.Commit(ctx, journal.Batch{Changes: changes})
 }
@@ -123,15 +117,15 @@ func (h handlers) moveState(r *http.Request) (struct{}, error) {
 	return struct{}{}, h.MoveState(r.Context(), r.PathValue("job"), r.PathValue("to"))
 }
 
-// State implements [Reader].
+// State implements [Service].
 func (c *Client) State(ctx context.Context, job string) ([]Value, error) {
-	return get(ctx, c, "jobs/"+url.PathEscape(job)+"/state", nil, func() ([]Value, error) { return c.offline.State(ctx, job) })
+	return get(ctx, c, "jobs/"+url.PathEscape(job)+"/state", nil, func(v view) ([]Value, error) { return v.state(ctx, job) })
 }
 
-// MoveState implements [Reader].
+// MoveState implements [Service].
 func (c *Client) MoveState(ctx context.Context, job, to string) error {
-	if c.offline != nil && !c.Running(ctx) {
-		return c.offline.MoveState(ctx, job, to)
+	if offline, ok := c.offline.(Offline); ok && !c.Running(ctx) { // in a cluster, only a leader writes
+		return offline.moveState(ctx, job, to)
 	}
 	action := "/state/clear"
 	if to != "" {

@@ -10,6 +10,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -56,11 +57,7 @@ func (f *File) Find(name string) *Job {
 
 // Names returns the jobs' names, in the order of the file.
 func (f *File) Names() []string {
-	names := make([]string, len(f.Jobs))
-	for i, job := range f.Jobs {
-		names[i] = job.Name
-	}
-	return names
+	return each(f.Jobs, func(job *Job) string { return job.Name })
 }
 
 // Limits returns the file's bounds on what runs at once.
@@ -69,13 +66,7 @@ func (f *File) Limits() scheduler.Limits {
 }
 
 // Load reads and checks the file at path.
-func Load(path string) (*File, error) {
-	data, err := Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, data)
-}
+func Load(path string) (*File, error) { return LoadIn(path, nil) }
 
 // LoadIn is Load for a cluster: see [ParseIn].
 func LoadIn(path string, zone *time.Location) (*File, error) {
@@ -99,17 +90,14 @@ func Read(path string) ([]byte, error) {
 	defer file.Close()
 
 	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxFileSize {
-		return nil, tooLarge(path)
-	}
-	return data, nil
+	return data, cmp.Or(err, checkSize(path, data))
 }
 
-func tooLarge(path string) error {
-	return fmt.Errorf("%s: the file is over the limit of %s", path, spell.FormatSize(maxFileSize))
+func checkSize(path string, data []byte) error {
+	if len(data) > maxFileSize {
+		return fmt.Errorf("%s: the file is over the limit of %s", path, spell.FormatSize(maxFileSize))
+	}
+	return nil
 }
 
 // Parse checks data as the contents of the file at path, which it does not open.
@@ -127,8 +115,8 @@ func ParseIn(path string, data []byte, zone *time.Location) (*File, error) {
 }
 
 func parse(path string, data []byte, clusterZone *time.Location, check DirCheck) (*File, error) {
-	if len(data) > maxFileSize {
-		return nil, tooLarge(path)
+	if err := checkSize(path, data); err != nil {
+		return nil, err
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {

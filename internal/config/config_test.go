@@ -301,7 +301,6 @@ func TestMaySee(t *testing.T) {
 	}
 }
 
-// A field that Equal forgets would make a reload ignore its key.
 func TestEqualComparesEveryField(t *testing.T) {
 	base, other := NewJob("a"), mustParse(t, everyKey).Jobs[0]
 	other.Enabled, other.After = false, []string{"backup"}
@@ -309,7 +308,7 @@ func TestEqualComparesEveryField(t *testing.T) {
 		changed := *base
 		reflect.ValueOf(&changed).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(*other).FieldByIndex(field.Index))
 		if base.Equal(&changed) {
-			t.Errorf("a change of %s went unnoticed: compare it in Equal, and set it in everyKey", field.Name)
+			t.Errorf("a change of %s went unnoticed: set it in everyKey", field.Name)
 		}
 	}
 }

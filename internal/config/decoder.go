@@ -1,23 +1,19 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/calendar"
 )
-
-const maxProblems = 20
 
 // decoder turns a document into a File, and gathers what is wrong with it on the way.
 type decoder struct {
@@ -28,12 +24,12 @@ type decoder struct {
 	mergedVars int // variables of [defaults] copied into jobs so far
 
 	// A large file repeats a few schedules, zones and amounts many times.
-	zones     map[string]*time.Location
-	rules     map[ruleText]*calendar.Rule
-	holidays  map[string]*calendar.Holidays
-	limited   map[limitedRule]*calendar.Rule
-	durations memo[time.Duration]
-	sizes     memo[int64]
+	zones     memo[string, *time.Location]
+	rules     memo[ruleText, *calendar.Rule]
+	holidays  memo[string, *calendar.Holidays]
+	limited   memo[limitedRule, *calendar.Rule]
+	durations memo[string, time.Duration]
+	sizes     memo[string, int64]
 
 	window, defaultWindow window // of the table being read, and of [defaults]
 
@@ -47,17 +43,12 @@ type ruleText struct {
 	zone *time.Location
 }
 
-type problem struct {
-	mark
-	message string
-}
-
 func newDecoder(doc *document, dir string, check DirCheck) *decoder {
 	return &decoder{
 		dir: dir, checkDir: check, dirs: map[runtime.Mount]error{},
 		doc: doc, zones: map[string]*time.Location{}, rules: map[ruleText]*calendar.Rule{},
 		holidays: map[string]*calendar.Holidays{}, limited: map[limitedRule]*calendar.Rule{},
-		durations: newMemo(spell.Duration), sizes: newMemo(spell.Size),
+		durations: map[string]time.Duration{}, sizes: map[string]int64{},
 	}
 }
 
@@ -83,7 +74,7 @@ func (d *decoder) file(zone *time.Location) (*File, error) {
 	}
 	d.defaultWindow = d.window
 
-	jobs := d.section("jobs", "[jobs.NAME] for each job")
+	jobs := maps.Clone(d.section("jobs", "[jobs.NAME] for each job")) // those not yet read
 	f.byName = make(map[string]*Job, len(jobs))
 	for _, key := range d.doc.keys {
 		if len(d.problems) > maxProblems {
@@ -171,35 +162,4 @@ func (d *decoder) fill(job *Job, at toml.Key, entries table) {
 
 func child(parent toml.Key, name string) toml.Key {
 	return append(slices.Clip(parent), name)
-}
-
-// report notes err, unless it is nil, as a problem with the key at.
-func (d *decoder) report(at toml.Key, err error) {
-	if err == nil {
-		return
-	}
-	where := ""
-	switch {
-	case len(at) > 1 && at[0] == "jobs":
-		where = "job " + quote(at[1]) + ": "
-	case len(at) > 1:
-		where = "[" + at[0] + "]: "
-	}
-	d.problems = append(d.problems, problem{d.doc.find(at), where + err.Error()})
-}
-
-// err returns the first problems in the order of the file, one a line, or nil for none.
-func (d *decoder) err() error {
-	slices.SortFunc(d.problems, func(a, b problem) int {
-		return cmp.Or(cmp.Compare(a.offset, b.offset), strings.Compare(a.message, b.message))
-	})
-	var errs []error
-	for i, p := range d.problems {
-		if i == maxProblems {
-			errs = append(errs, fmt.Errorf("%s: there are more errors after these %d", d.doc.path, maxProblems))
-			break
-		}
-		errs = append(errs, fmt.Errorf("%s:%d: %s", d.doc.path, p.line, spell.Printable(p.message)))
-	}
-	return errors.Join(errs...)
 }

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/wasched/wasched/internal/spell"
 )
 
 // table is a TOML table as the library returns it. Decoding into structs instead would let
@@ -78,6 +77,16 @@ func (d *document) find(key toml.Key) mark {
 	return mark{line: 1}
 }
 
+// value returns what the file has at key, or nil.
+func (d *document) value(key toml.Key) (raw any) {
+	raw = d.root
+	for _, name := range key {
+		entries, _ := raw.(table)
+		raw = entries[name]
+	}
+	return raw
+}
+
 // spellings returns the first n plain values at key, as they were typed.
 func (d *document) spellings(key toml.Key, n int) []string {
 	var found []string
@@ -93,10 +102,11 @@ func (d *document) spellings(key toml.Key, n int) []string {
 }
 
 var (
-	jobOfKey      = regexp.MustCompile(`^jobs\.(?:"([^"]*)"|([^.]+))`)
+	jobOfKey      = regexp.MustCompile(`^jobs\.(?:"([^"/]*)"|([^."]+))`)
 	unquotedValue = regexp.MustCompile(`^([\w.-]+)\s*=\s*([^"'\[{#\s][^"#]*?)\s*(?:#.*)?$`)
 	unquotedName  = regexp.MustCompile(`^\[jobs\.([^"'.\]]*[^\w"'.\]-][^"'.\]]*)\]`)
 	invisible     = regexp.MustCompile(`[^\P{Zs} ]|\p{Cf}`)
+	keyInLine     = regexp.MustCompile(`([\w-]+)["']?\s*(?:$|[.=:])`)
 	colonForm     = regexp.MustCompile(`^[\w-]+\s*:`)
 )
 
@@ -113,12 +123,14 @@ func (d *document) explain(err toml.ParseError) error {
 		where = "job " + quote(job[1]+job[2]) + ": "
 	}
 	message := fmt.Sprintf("%.200s", strings.TrimSuffix(err.Message, "."))
-	if secretKeys.MatchString(source) || secretKeys.MatchString(err.LastKey) {
+	if namesSecret(source) || namesSecret(err.LastKey) {
 		message = "cannot read this line, which is not shown as it may hold a secret: check its quotes and brackets, and that no key comes twice"
 	} else if source != "" {
 		message = fmt.Sprintf("cannot read `%s`: %s", shorten(source), syntaxAdvice(source, message))
 	}
-	return fmt.Errorf("%s:%d: %s", d.path, line, spell.Printable(where+message))
+	m := &mistakes{}
+	m.add(fmt.Sprint(d.path, ":", line), where+message, where+`this line is not valid TOML; "wasched check" says why`)
+	return m
 }
 
 // maxAdvised is the length of the longest line that is looked at again, out of its context.
@@ -159,5 +171,7 @@ func syntaxAdvice(source, message string) string {
 	return message
 }
 
-// secretKeys finds the keys whose values must not reach a log.
-var secretKeys = regexp.MustCompile(`(^|[\s.{,])(notify|secrets|env)\s*($|[.=:])`)
+// namesSecret reports whether a line, which need not be valid, may set a secret key.
+func namesSecret(line string) bool {
+	return slices.ContainsFunc(keyInLine.FindAllStringSubmatch(line, -1), func(match []string) bool { return secrecyOf(match[1]) == secret })
+}

@@ -51,6 +51,13 @@ func ParseDir(text, base string) (runtime.Mount, error) {
 	return m, nil
 }
 
+func describeDir(m runtime.Mount) string {
+	if m.Writable {
+		return m.Host + " as " + m.Guest + ", writable"
+	}
+	return m.Host + " as " + m.Guest + ", read-only"
+}
+
 func resolve(base, name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
@@ -120,7 +127,7 @@ func setSecrets(j *Job, v value) error {
 		if err == nil {
 			_, err = envPair(name, value{v.decoder, at, ""})
 		}
-		if err == nil && slices.ContainsFunc(j.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }) {
+		if err == nil && slices.ContainsFunc(j.Env, func(pair string) bool { return envName(pair) == name }) {
 			err = fmt.Errorf("secrets: %s is in env too: remove it there", name)
 		}
 		v.decoder.report(at, err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -111,27 +112,9 @@ func (j *Job) Equal(o *Job) bool {
 	if j == nil || o == nil {
 		return j == o
 	}
-	return j.Name == o.Name &&
-		j.Rule.String() == o.Rule.String() && j.Rule.Key() == o.Rule.Key() &&
-		j.Zone.String() == o.Zone.String() &&
-		j.Plugin == o.Plugin &&
-		slices.Equal(j.Args, o.Args) &&
-		slices.Equal(j.Env, o.Env) &&
-		j.Stdin == o.Stdin &&
-		j.Timeout == o.Timeout &&
-		j.Memory == o.Memory &&
-		j.Enabled == o.Enabled &&
-		slices.Equal(j.Sees, o.Sees) &&
-		j.Entry == o.Entry &&
-		slices.Equal(j.Dirs, o.Dirs) &&
-		slices.Equal(j.Hosts, o.Hosts) &&
-		j.PrivateNetwork == o.PrivateNetwork &&
-		slices.Equal(j.Secrets, o.Secrets) &&
-		slices.Equal(j.Tags, o.Tags) &&
-		j.Description == o.Description &&
-		slices.Equal(j.After, o.After) &&
-		j.Webhook == o.Webhook &&
-		j.Policy == o.Policy
+	a, b := *j, *o
+	a.Rule, b.Rule, a.Zone, b.Zone = nil, nil, nil, nil
+	return reflect.DeepEqual(a, b) && j.Rule.String() == o.Rule.String() && j.Rule.Key() == o.Rule.Key() && j.Zone.String() == o.Zone.String()
 }
 
 // MaySee reports whether j's schedule queries may read the named job: j itself, or one

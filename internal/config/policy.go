@@ -31,12 +31,6 @@ var (
 	catchUpWords = []string{"once", "all", "none"}
 )
 
-// OverlapWord returns how the file spells the job's overlap policy.
-func (j *Job) OverlapWord() string { return overlapWords[j.Overlap] }
-
-// CatchUpWord returns how the file spells the job's catch-up policy.
-func (j *Job) CatchUpWord() string { return catchUpWords[j.CatchUp] }
-
 // halfOfMemory is the default of total_memory. It is 0, no limit, on a system that does
 // not tell its size.
 var halfOfMemory = sync.OnceValue(func() int64 {
@@ -47,16 +41,11 @@ var halfOfMemory = sync.OnceValue(func() int64 {
 	return int64(size / 2)
 })
 
-func setTotalMemory(f *File, v value) error {
-	size, err := quantity(v, spell.Size, `"2GiB"`)
-	switch {
-	case err != nil:
-		return err
-	case size == 0:
+func setTotalMemory(f *File, v value) (err error) {
+	if f.TotalMemory, err = quantity(v, v.decoder.sizes, spell.Size, `"2GiB"`); err == nil && f.TotalMemory == 0 {
 		return v.errorf(`must be more than zero: write a size such as "2GiB"`)
 	}
-	f.TotalMemory = size
-	return nil
+	return err
 }
 
 // choice reads one of words as its index.
@@ -70,14 +59,9 @@ func choice[T ~uint8](v value, dst *T, words []string) error {
 }
 
 // optionalDuration also reads "0s" and "none", with which a job undoes a default.
-func (v value) optionalDuration(dst *time.Duration) error {
-	if v.plain() == "none" {
-		*dst = 0
-		return nil
-	}
-	d, err := quantity(v, v.decoder.durations.parse, `"30s"`)
-	if err == nil {
-		*dst = d
+func (v value) optionalDuration(dst *time.Duration) (err error) {
+	if *dst = 0; v.plain() != "none" {
+		*dst, err = quantity(v, v.decoder.durations, spell.Duration, `"30s"`)
 	}
 	return err
 }
@@ -100,16 +84,13 @@ func ParseQueue(text string) (string, error) {
 	return name, nil
 }
 
-func setQueue(j *Job, v value) error {
-	var text string
-	if err := v.text(&text); err != nil {
+func setQueue(j *Job, v value) (err error) {
+	if err := v.text(&j.Queue); err != nil {
 		return err
 	}
-	name, err := ParseQueue(text)
-	if err != nil {
+	if j.Queue, err = ParseQueue(j.Queue); err != nil {
 		return v.errorf("%v", err)
 	}
-	j.Queue = name
 	return nil
 }
 

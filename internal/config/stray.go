@@ -15,25 +15,25 @@ import (
 // nativeKeys are how other schedulers name the program to run.
 var nativeKeys = []string{"command", "cmd", "script", "shell", "exec", "run"}
 
-func isFileKey(name string) bool { return hasKey(fileKeys, name) }
-func isJobKey(name string) bool  { return hasKey(jobKeys, name) }
+func isFileKey(name string) bool { return findKey(fileKeys, name).set != nil }
+func isJobKey(name string) bool  { return findKey(jobKeys, name).set != nil }
 
-func hasKey[T any](keys []key[T], name string) bool {
-	return slices.ContainsFunc(keys, func(k key[T]) bool { return k.name == name })
+// findKey returns the zero key if there is none of that name.
+func findKey[T any](keys []key[T], name string) (found key[T]) {
+	if i := slices.IndexFunc(keys, func(k key[T]) bool { return k.name == name }); i >= 0 {
+		found = keys[i]
+	}
+	return found
 }
 
 func keyNames[T any](keys []key[T]) []string {
-	names := make([]string, len(keys))
-	for i, k := range keys {
-		names[i] = k.name
-	}
-	return names
+	return each(keys, func(k key[T]) string { return k.name })
 }
 
 // likelyKey returns the key, or other name, that name is an alias or a typo of, or "".
 func likelyKey[T any](keys []key[T], name string, others ...string) string {
 	for _, k := range keys {
-		if slices.Contains(k.alias, strings.ToLower(name)) {
+		if slices.Contains(strings.Fields(k.alias), strings.ToLower(name)) {
 			return k.name
 		}
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,11 +11,12 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
 )
 
-// value is what the file has at one key. Its methods convert it, and leave their
-// destination alone when they fail, so that later keys are checked against something sane.
+// value is what the file has at one key. Its methods convert it. A zone or a window that is
+// wrong leaves its destination alone, so that later keys are checked against something sane.
 type value struct {
 	decoder *decoder
 	key     toml.Key
@@ -23,13 +25,8 @@ type value struct {
 
 // name is the key without the table of its job: "timeout", "env.HOME".
 func (v value) name() string {
-	switch v.key[0] {
-	case "jobs":
-		return v.key[2:].String()
-	case "defaults":
-		return v.key[1:].String()
-	}
-	return v.key.String()
+	_, rest := splitKey(v.key)
+	return rest.String()
 }
 
 // errorf returns a sentence whose subject is the key and its value.
@@ -42,8 +39,11 @@ func (v value) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s = %s %s", v.name(), describe(v.raw), predicate)
 }
 
-// wrap puts the key before an error that already names the value.
+// wrap puts the key before an error that already names the value, if there is one.
 func (v value) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
 	return fmt.Errorf("%s: %w", v.name(), err)
 }
 
@@ -100,45 +100,33 @@ func (v value) count(dst *int, least, most int) error {
 }
 
 // duration reads a length of time above zero.
-func (v value) duration(dst *time.Duration) error {
-	d, err := quantity(v, v.decoder.durations.parse, `"30s"`)
-	switch {
-	case err != nil:
-		return err
-	case d == 0:
+func (v value) duration(dst *time.Duration) (err error) {
+	if *dst, err = quantity(v, v.decoder.durations, spell.Duration, `"30s"`); err == nil && *dst == 0 {
 		return v.errorf(`must be more than zero: write a length such as "30s" or "1d"`)
 	}
-	*dst = d
-	return nil
+	return err
 }
 
-// memo is a parser that reads each text once.
-type memo[T any] struct {
-	read  func(string) (T, error)
-	known map[string]T
-}
+// memo remembers what has been read without an error.
+type memo[K comparable, V any] map[K]V
 
-func newMemo[T any](read func(string) (T, error)) memo[T] { return memo[T]{read, map[string]T{}} }
-
-func (m memo[T]) parse(text string) (n T, err error) {
-	n, ok := m.known[text]
-	if !ok {
-		if n, err = m.read(text); err == nil {
-			m.known[text] = n
+func (m memo[K, V]) get(key K, read func() (V, error)) (value V, err error) {
+	value, known := m[key]
+	if !known {
+		if value, err = read(); err == nil {
+			m[key] = value
 		}
 	}
-	return n, err
+	return value, err
 }
 
 // quantity reads text with a unit. A bare number goes through parse as well, whose refusal
 // has the spelling to use.
-func quantity[T any](v value, parse func(string) (T, error), example string) (n T, err error) {
+func quantity[T any](v value, known memo[string, T], parse func(string) (T, error), example string) (n T, err error) {
 	switch raw := v.raw.(type) {
 	case string:
-		if n, err = parse(raw); err != nil {
-			return n, v.wrap(err)
-		}
-		return n, nil
+		n, err = known.get(raw, func() (T, error) { return parse(raw) })
+		return n, v.wrap(err)
 	case int64, float64:
 		if bare := v.plain(); strings.Trim(bare, "0123456789.") == "" && strings.Trim(bare, "0.") != "" {
 			if _, err = parse(bare); err != nil {
@@ -154,19 +142,11 @@ func (v value) zone(dst **time.Location) error {
 	if !ok || strings.TrimSpace(name) == "" {
 		return v.errorf(`is not a time zone: write a name such as "Europe/Berlin" or "UTC"`)
 	}
-	zone, ok := v.decoder.zones[name]
-	if !ok {
-		err := v.portable(name)
-		if err != nil {
-			return err
-		}
-		if zone, err = calendar.LoadZone(name); err != nil {
-			return v.wrap(err)
-		}
-		v.decoder.zones[name] = zone
+	zone, err := v.decoder.zones.get(name, func() (*time.Location, error) { return calendar.LoadZone(name) })
+	if err == nil {
+		*dst = zone
 	}
-	*dst = zone
-	return nil
+	return cmp.Or(v.portable(name), v.wrap(err))
 }
 
 var localZone = regexp.MustCompile(`(?i)\blocal\b`)
@@ -213,18 +193,8 @@ func (v value) oneRule(zone *time.Location) (*calendar.Rule, error) {
 	default:
 		return nil, v.errorf(`is not a schedule: write one such as "every 10m" or "0 2 * * *"`)
 	}
-	rule, ok := v.decoder.rules[ruleText{text, zone}]
-	if !ok {
-		err := v.portable(text)
-		if err != nil {
-			return nil, err
-		}
-		if rule, err = calendar.Parse(text, zone); err != nil {
-			return nil, v.wrap(err)
-		}
-		v.decoder.rules[ruleText{text, zone}] = rule
-	}
-	return rule, nil
+	rule, err := v.decoder.rules.get(ruleText{text, zone}, func() (*calendar.Rule, error) { return calendar.Parse(text, zone) })
+	return rule, cmp.Or(v.portable(text), v.wrap(err))
 }
 
 // timeText writes a TOML date or time back as it was meant. The library gives one that has

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/BurntSushi/toml"
@@ -51,22 +50,18 @@ func (d *decoder) limit(job *Job, at toml.Key, entries table) {
 		}
 		return
 	}
-	key := limitedRule{job.Rule, d.window}
-	if d.limited[key] == nil {
+	limited, err := d.limited.get(limitedRule{job.Rule, d.window}, func() (*calendar.Rule, error) {
 		read, err := d.window.in(job.Zone)
-		if err != nil {
-			for _, name := range []string{"ends", "starts"} {
-				if entries[name] != nil {
-					at = child(at, name)
-					break
-				}
-			}
-			d.report(at, err)
-			return
-		}
-		d.limited[key] = job.Rule.Within(read)
+		return job.Rule.Within(read), err
+	})
+	switch {
+	case err == nil:
+		job.Rule = limited
+	case entries["ends"] != nil:
+		d.report(child(at, "ends"), err)
+	default:
+		d.report(child(at, "starts"), err)
 	}
-	job.Rule = d.limited[key]
 }
 
 // dateText returns a string, or a TOML date or time as it was written.
@@ -102,22 +97,16 @@ func (v value) holidays(dst **calendar.Holidays) error {
 		return nil
 	}
 	var texts []string
-	var key []byte
 	for _, item := range v.items() {
 		text, ok := item.dateText()
 		if !ok {
 			return item.errorf(`is not a day: write a list such as ["dec 25", 2027-03-26]`)
 		}
-		texts, key = append(texts, text), strconv.AppendQuote(key, text)
+		texts = append(texts, text)
 	}
-	holidays, ok := v.decoder.holidays[string(key)]
-	if !ok {
-		var err error
-		if holidays, err = calendar.ParseHolidays(texts...); err != nil {
-			return v.wrap(err)
-		}
-		v.decoder.holidays[string(key)] = holidays
+	holidays, err := v.decoder.holidays.get(fmt.Sprintf("%q", texts), func() (*calendar.Holidays, error) { return calendar.ParseHolidays(texts...) })
+	if err == nil {
+		*dst = holidays
 	}
-	*dst = holidays
-	return nil
+	return v.wrap(err)
 }

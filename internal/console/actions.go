@@ -1,12 +1,12 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/wasched/wasched/internal/api"
 )
@@ -19,7 +19,7 @@ type act func(*http.Request) (string, error)
 func (c console) action(do act) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-		if err := r.ParseForm(); err != nil {
+		if err := readForm(r); err != nil {
 			c.refuse(w, r, refusal(http.StatusBadRequest, "the form cannot be read: %v", err))
 			return
 		}
@@ -31,20 +31,37 @@ func (c console) action(do act) http.HandlerFunc {
 			return
 		}
 		if to == "" {
-			to = local(r.PostFormValue("back"))
+			to = Local(r.PostFormValue("back"))
 		}
 		http.Redirect(w, r, to, http.StatusSeeOther)
 	}
 }
 
-// local returns an address if it is on this server, and else the overview's. Browsers read a
-// backslash as a slash, and drop tabs and line ends.
-func local(address string) string {
-	odd := func(r rune) bool { return r == '\\' || unicode.IsControl(r) }
-	if !strings.HasPrefix(address, "/") || strings.HasPrefix(address, "//") || strings.ContainsFunc(address, odd) {
+// readForm refuses all that no form of ours sends, which an action would ignore.
+func readForm(r *http.Request) error {
+	if err := r.ParseForm(); err != nil {
+		return err
+	}
+	for name := range r.Form {
+		if !r.PostForm.Has(name) || name != "back" && (name != "value" || r.PathValue("how") == "") {
+			return fmt.Errorf("it takes no field %q", name)
+		}
+	}
+	if n, _ := r.Body.Read(make([]byte, 1)); n > 0 {
+		return errors.New("its body is not a form")
+	}
+	return nil
+}
+
+// Local returns an address if it is a page of this site to come back to, and else the overview's.
+// Browsers read a backslash as a slash, and drop the control characters that Parse refuses.
+func Local(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || !strings.HasPrefix(address, "/") || strings.HasPrefix(address, "//") || strings.Contains(address, `\`) ||
+		u.Path == "/sign-in" || u.Path == "/sign-out" {
 		return "/"
 	}
-	return address
+	return u.String()
 }
 
 // trigger names the job to the run's page, since a run that must wait has no record yet.

@@ -35,7 +35,7 @@ type Source struct {
 	Service api.Service
 	File    func() *config.File // the one in force
 	Problem func() error        // why the file on disk is not in force, or nil
-	Health  func() error        // why the scheduler or the store is stuck, or nil
+	Health  func() error        // why no slot can start, or nil
 }
 
 type console struct{ Source }
@@ -81,10 +81,10 @@ func Assets() http.Handler {
 // the request's own `next`, or else the page that was asked for.
 func SignIn(w http.ResponseWriter, r *http.Request, status int, problem string) {
 	next := r.FormValue("next")
-	if next == "" && r.Method == http.MethodGet && r.URL.Path != "/sign-in" {
+	if next == "" && r.Method == http.MethodGet {
 		next = r.URL.RequestURI()
 	}
-	render(w, status, "sign-in", struct{ Problem, Next string }{problem, local(next)})
+	render(w, status, "sign-in", struct{ Problem, Next string }{problem, Local(next)})
 }
 
 // A frame is what all pages have around their content.
@@ -154,7 +154,7 @@ func (c console) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		*frame
 		Message, Back string
 		Live          bool
-	}{f, err.Error(), local(r.PostFormValue("back")), r.Method == http.MethodGet})
+	}{f, err.Error(), Local(r.PostFormValue("back")), r.Method == http.MethodGet})
 }
 
 func render(w http.ResponseWriter, status int, name string, data any) {

@@ -46,7 +46,7 @@ func TestOverviewSaysWhatFailsAndWhatIsNext(t *testing.T) {
 		s.get("/").reads("05:30:00 Asia/Kolkata", "All is well", "4 jobs", "new backup", "no runs yet", "disabled off")
 		time.Sleep(21 * time.Minute)
 		s.get("/").reads("(1 failing)", "1 job is failing", "Up next backup in 9m sync in 24m größe in 3h9m",
-			"failed sync", "every 25 minutes", "trap: unreachable connection refused", "ok backup", "06:00:00").
+			"failing sync", "every 25 minutes", "trap: unreachable connection refused", "ok backup", "06:00:00").
 			lacks("All is well", "main.sync").has(`aria-label="2 ok"`, 1).has(`aria-label="1 failed"`, 1)
 
 		for query, want := range map[string]string{
@@ -74,7 +74,7 @@ func TestJobAndRunPages(t *testing.T) {
 		s.get(run).reads("run 1 failed", "trap: unreachable at main.sync", "Duration 2s budget 5s", "Peak memory 2MiB", "Exit code 134",
 			"05:30:00.000 stdout connecting 05:30:02.000 stderr connection refused")
 		s.get("/runs/1/log").has("2000-01-01T05:30:02.000+05:30 stderr connection refused\n", 1)
-		s.get("/jobs/sync").reads("sync failed", "Read the log of run 1", "connection refused",
+		s.get("/jobs/sync").reads("sync failing", "Read the log of run 1", "connection refused",
 			"highest 2s , 40% of the 5s budget", "budget 5s", "2% of the 128MiB budget", "History", "1 failed", "manual").
 			has(`y="60.00%" width="3.50%" height="40.00%"`, 1)
 
@@ -133,6 +133,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		}
 		page{t, s.serve(form("/jobs/off/trigger", nil), 409).Body.String()}.reads(`job "off" is disabled`)
 		s.serve(form("/runs/7/cancel", nil), 404)
+		s.serve(form("/jobs/backup/trigger", url.Values{"args": {"--dry-run"}}), 400)
+		s.serve(form("/jobs/backup/trigger?due=2027-06-01T09:00:00Z", nil), 400)
+		s.serve(httptest.NewRequest(http.MethodPost, "/jobs/backup/trigger", strings.NewReader(`{"args":[]}`)), 400)
 		s.getStatus("/jobs/backup/trigger", 404)
 		s.get("/jobs/backup").reads("No records")
 	})
@@ -192,11 +195,16 @@ secrets = { KEY = { env = "CONSOLE_TEST_KEY" } }
 			s.get(path).lacks("hunter")
 		}
 		s.get("/jobs/a").reads("kept is ***", "secrets KEY", "args 1 argument env PASSWORD stdin 7B")
+		file := s.service.File
+		s.service.File = func() *config.File { return &config.File{Zone: time.UTC} }
+		s.get("/jobs/a").reads("no longer in the file", "1 key, hidden").lacks("hunter")
+		s.service.File = file
 		for _, mistake := range []string{
 			`env = "A=hunter2"`, `env = { A = hunter2 }`, `env = { A = "hunter2\u0000" }`, `args = "-p hunter2"`, `stdin = "hunter2`,
 			`notify = https://example.com/hunter2`, `notify = "hunter2"`, `secrets = { A = "hunter2" }`, "[defaults]\nenv = \"hunter2\"",
 			"[jobs]\nPASSWORD = \"hunter2\"", `env = { "A=hunter2" = "" }`, `tags = ["x"] env = { A = "hunter2" }`,
-			"notify = 'https://example.com'\nnotify = 'https://example.com/hunter2'", `[jobs.'a"b']` + "\nargs = \"hunter2\"",
+			"notify = 'https://example.com'\nnotify = 'https://example.com/hunter2'", `"https://example.com/hunter2" = true`, `[jobs."https://example.com/hunter2"]`,
+			`[jobs.'a"b']` + "\nargs = \"hunter2\"",
 		} {
 			_, s.problem = config.Parse("schedules.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake))
 			s.get("/").reads("is not in force", "schedules.toml:", "wasched check").lacks("hunter")
@@ -205,8 +213,9 @@ secrets = { KEY = { env = "CONSOLE_TEST_KEY" } }
 			`args = "hunter2"`:                         `args is wrong`,
 			`timeout = 1 hunter2`:                      `this line is not valid TOML`,
 			`timeout = "secrets"`:                      `timeout: "secrets"`,
-			`timezone = "https://example.com/hunter2"`: `"https://example.com/…"`,
-			`"https://example.com/hunter2" = true`:     `unknown key "https://example.com/…"`,
+			`timezone = "https://example.com/hunter2"`: `timezone is wrong`,
+			`after = "https://example.com/hunter2"`:    `after is wrong`,
+			`notfy = "https://example.com/hunter2"`:    `unknown key "notfy"`,
 		} {
 			_, s.problem = config.Parse("secrets/env.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake))
 			s.get("/").reads(`secrets/env.toml:3: job "a": `, want).lacks("hunter")
@@ -220,8 +229,8 @@ func TestAJobThatMissesItsSlotsSaysSo(t *testing.T) {
 		time.Sleep(90 * time.Second)
 		s.post("/jobs/hog/trigger", nil)
 		time.Sleep(3 * time.Minute)
-		s.get("/").reads("1 job missed a slot", "missed late", "Missed , due 30s ago : could not start within max_late")
-		s.get("/jobs/late").reads("late missed", "1 run, 05:31:00")
+		s.get("/").reads("1 job missed a slot", "missed late", `Missed , due 2m ago : could not start within max_late: it waited for the lock "db", held by hog`)
+		s.get("/jobs/late").reads("late missed", "held by hog", "A slot did not run", "The last ok run ended 3m ago", "1 run, 05:31:00")
 		s.post("/jobs/hog/cancel", nil)
 		time.Sleep(30*time.Second + time.Millisecond)
 		s.get("/").reads("All is well", "ok late").lacks("Missed")

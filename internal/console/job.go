@@ -1,18 +1,15 @@
 package console
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/wasched/wasched/hostapi"
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/spell"
-	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -27,10 +24,8 @@ const (
 type jobPage struct {
 	*frame
 	api.Job
-	Gone      bool // from the file: only its records and state are left
-	Condition string
-	Failure   *journal.Record
-	LastLines []journal.Line // of its log
+	Gone      bool           // from the file: only its records and state are left
+	LastLines []journal.Line // of the log of its Trouble
 	Plots     []plot
 	Settings  []section
 
@@ -40,8 +35,8 @@ type jobPage struct {
 	Paged    bool
 	Older    string
 
-	Values     []api.Value
-	MoreValues int
+	Values           []api.Value
+	Keys, MoreValues int
 }
 
 func (c console) job(r *http.Request, f *frame) (any, error) {
@@ -63,10 +58,8 @@ func (c console) job(r *http.Request, f *frame) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Condition = condition(p.Job, recent)
-	if i := slices.IndexFunc(recent, func(r journal.Record) bool { return r.Status == p.LastStatus }); i >= 0 && p.Failing() {
-		p.Failure = &recent[i]
-		log, err := c.Service.Log(ctx, p.Failure.Run, 0)
+	if p.Trouble != nil {
+		log, err := c.Service.Log(ctx, p.Trouble.Run, 0)
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +82,7 @@ func (c console) job(r *http.Request, f *frame) (any, error) {
 		v.Value = block(v.Value, shownOfValue)
 		p.Values = append(p.Values, v)
 	}
-	p.MoreValues = len(values) - len(p.Values)
+	p.Keys, p.MoreValues = len(values), len(values)-len(p.Values)
 	return p, nil
 }
 
@@ -114,79 +107,19 @@ func (c console) history(r *http.Request, p *jobPage, recent []journal.Record) e
 }
 
 type section struct {
-	Title string
-	Facts []fact
+	Title config.Group
+	Facts []config.Setting
 }
 
-// A fact is a key of the file with its values. One with no value is not shown.
-type fact struct {
-	Key    string
-	Values []string
-}
-
-func one(key, value string, set bool) fact {
-	if !set {
-		return fact{}
-	}
-	return fact{key, []string{value}}
-}
-
-func many[T any](key string, items []T, text func(T) string) fact {
-	f := fact{Key: key}
-	for _, item := range items[:min(len(items), shownItems)] {
-		f.Values = append(f.Values, text(item))
-	}
-	if more := len(items) - shownItems; more > 0 {
-		f.Values = append(f.Values, fmt.Sprintf("and %s more", commas(more)))
-	}
-	return f
-}
-
-// settings is the only place where a page reads a job's entry. Of args, env, stdin and
-// secrets it takes names and sizes alone, since any of them may hold a password.
-func settings(j *config.Job) []section {
-	same := func(s string) string { return s }
-	sections := []section{
-		{"Budgets", []fact{
-			one("timeout", spell.FormatDuration(j.Timeout), true),
-			one("memory", spell.FormatSize(j.Memory), true),
-		}},
-		{"Grants", []fact{
-			many("dirs", j.Dirs, func(m runtime.Mount) string {
-				if m.Writable {
-					return m.Host + " as " + m.Guest + ", writable"
-				}
-				return m.Host + " as " + m.Guest + ", read-only"
-			}),
-			many("hosts", j.Hosts, hostapi.Grant.String),
-			one("private_network", "true", j.PrivateNetwork),
-			many("secrets", j.Secrets, func(s config.Secret) string { return s.Name }),
-			many("sees", j.Sees, same),
-		}},
-		{"Schedule", []fact{
-			one("schedule", j.When(), len(j.After) == 0),
-			many("after", j.After, same),
-			one("timezone", j.Zone.String(), true),
-			one("jitter", spell.FormatDuration(j.Jitter), j.Jitter > 0),
-			one("overlap", j.OverlapWord(), true),
-			one("lock", j.Lock, j.Lock != ""),
-			one("queue", j.Queue, j.Queue != ""),
-			one("catch_up", j.CatchUpWord(), true),
-			one("max_late", spell.FormatDuration(j.MaxLate), j.MaxLate > 0),
-			one("retries", commas(j.Retries), true),
-			one("retry_delay", spell.FormatDuration(j.RetryDelay.Truncate(time.Microsecond)), j.Retries > 0),
-			one("keep", commas(j.Keep), true),
-		}},
-		{"Plugin", []fact{
-			one("plugin", j.Plugin, true),
-			one("entry", j.Entry, j.Entry != ""),
-			one("args", count(len(j.Args), "argument"), len(j.Args) > 0),
-			many("env", j.Env, func(pair string) string { name, _, _ := strings.Cut(pair, "="); return name }),
-			one("stdin", spell.FormatSize(int64(len(j.Stdin))), j.Stdin != ""),
-		}},
-	}
-	for i, s := range sections {
-		sections[i].Facts = slices.DeleteFunc(s.Facts, func(f fact) bool { return len(f.Values) == 0 })
+func settings(job *config.Job) (sections []section) {
+	for _, group := range []config.Group{config.Budgets, config.Grants, config.Schedule, config.Plugin} {
+		facts := job.Settings(group)
+		for i, fact := range facts {
+			if more := len(fact.Values) - shownItems; more > 0 {
+				facts[i].Values = append(slices.Clone(fact.Values[:shownItems]), "and "+commas(more)+" more")
+			}
+		}
+		sections = append(sections, section{group, facts})
 	}
 	return sections
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/words"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -52,6 +53,8 @@ func (c console) listing(r *http.Request, f *frame, recent int) (*listing, error
 	}
 	if l.Failing > 0 {
 		f.Title = fmt.Sprintf("(%s failing) ", commas(l.Failing))
+	} else if l.Missed > 0 {
+		f.Title = fmt.Sprintf("(%s missed) ", commas(l.Missed))
 	}
 	return l, err
 }
@@ -59,12 +62,11 @@ func (c console) listing(r *http.Request, f *frame, recent int) (*listing, error
 // A jobRow is a line of the overview.
 type jobRow struct {
 	api.Row
-	Condition string
-	FewTags   []string
-	Strip     []mark
-	Tally     string // the strip in words
-	Spark     string // the points of a line
-	Latest    *journal.Record
+	FewTags []string
+	Strip   []mark
+	Tally   string // the strip in words
+	Spark   string // the points of a line
+	Latest  *journal.Record
 }
 
 func (c console) overview(r *http.Request, f *frame) (any, error) {
@@ -73,14 +75,11 @@ func (c console) overview(r *http.Request, f *frame) (any, error) {
 		return nil, err
 	}
 	f.Title += "Overview"
-	rows, missed := make([]jobRow, len(l.Rows)), 0
+	rows := make([]jobRow, len(l.Rows))
 	for i, row := range l.Rows {
 		rows[i] = jobRow{
-			Row: row, Condition: condition(row.Job, row.Recent), FewTags: row.Tags[:min(len(row.Tags), rowTags)],
+			Row: row, FewTags: row.Tags[:min(len(row.Tags), rowTags)],
 			Strip: f.strip(row.Recent), Tally: tally(row.Recent), Spark: sparkline(row.Recent),
-		}
-		if rows[i].Condition == string(journal.Missed) {
-			missed++
 		}
 		if j := slices.IndexFunc(row.Recent, measured); j >= 0 {
 			rows[i].Latest = &row.Recent[j]
@@ -88,9 +87,25 @@ func (c console) overview(r *http.Request, f *frame) (any, error) {
 	}
 	return struct {
 		*listing
-		Jobs   []jobRow
-		Missed int // of these jobs alone, since only records tell
-	}{l, rows, missed}, nil
+		Jobs     []jobRow
+		Headline string
+	}{l, rows, headline(l.Board)}, nil
+}
+
+// headline counts the jobs of each standing that is trouble. It is empty if there are none.
+func headline(b api.Board) string {
+	var parts []string
+	add := func(n int, one, many string) {
+		if n == 1 {
+			parts = append(parts, "1 job "+one)
+		} else if n > 1 {
+			parts = append(parts, commas(n)+" jobs "+many)
+		}
+	}
+	add(b.Failing-b.CannotLoad, "is failing", "are failing")
+	add(b.CannotLoad, "cannot load", "cannot load")
+	add(b.Missed, "missed a slot", "missed a slot")
+	return strings.Join(parts, ", ")
 }
 
 func tally(records []journal.Record) string {
@@ -101,7 +116,7 @@ func tally(records []journal.Record) string {
 	var parts []string
 	for _, status := range journal.Statuses() {
 		if n := counts[status]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, label(status)))
+			parts = append(parts, fmt.Sprintf("%d %s", n, words.Label(status)))
 		}
 	}
 	return strings.Join(parts, ", ")

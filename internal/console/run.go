@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -26,10 +26,9 @@ type runPage struct {
 	*frame
 	journal.Record
 	Entry    *config.Job // nil once the job has left the file
-	Waiting  bool        // triggered, but with no record yet
+	Waiting  *api.Job    // the job of a run that is triggered, but has no record yet
 	Measured bool
 	Late     time.Duration
-	Stack    string
 
 	Lines              []logLine
 	First, Last, Total int
@@ -54,13 +53,12 @@ func (c console) run(r *http.Request, f *frame) (any, error) {
 	case err != nil:
 		return nil, err
 	case record == nil && waiting != nil:
-		return &runPage{frame: f, Record: journal.Record{Run: id, Job: waiting.Name}, Waiting: true}, nil
+		return &runPage{frame: f, Record: journal.Record{Run: id, Job: waiting.Name}, Waiting: waiting}, nil
 	case record == nil:
 		return nil, noRecord(id)
 	}
-	f.Title = fmt.Sprintf("%s · %s · %s", label(record.Status), f.Title, record.Job)
+	f.Title = fmt.Sprintf("%s · %s · %s", words.Label(record.Status), f.Title, record.Job)
 	p := &runPage{frame: f, Record: *record, Entry: f.file.Find(record.Job), Measured: measured(*record)}
-	_, p.Stack, _ = strings.Cut(record.Error, "\n")
 	if !record.Started.IsZero() {
 		p.Late = record.Started.Sub(record.Due)
 	}

@@ -66,10 +66,10 @@ func (a axis) ticks() (ticks []tick) {
 // A lane is one job on the axis.
 type lane struct {
 	api.Job
-	Condition, Tally string
-	Marks            []mark
-	Unread           string // the width of the past whose records were not read
-	Slots            string // a path with a dot for each coming start, on a width of 1000
+	Tally  string
+	Marks  []mark
+	Unread string // the width of the past whose records were not read
+	Slots  string // a path with a dot for each coming start, on a width of 1000
 }
 
 func (c console) timeline(r *http.Request, f *frame) (any, error) {
@@ -104,7 +104,7 @@ func (c console) timeline(r *http.Request, f *frame) (any, error) {
 var weights = map[string]int{"ok": 1, "idle": 2, "running": 3, "bad": 4}
 
 func (a axis) lane(row api.Row) lane {
-	l := lane{Job: row.Job, Condition: condition(row.Job, row.Recent)}
+	l := lane{Job: row.Job}
 	var seen []journal.Record
 	var worst [cells + 1]*journal.Record
 	for i, r := range row.Recent {
@@ -139,13 +139,10 @@ func (a axis) lane(row api.Row) lane {
 }
 
 func (a axis) ended(r journal.Record) time.Time {
-	switch {
-	case r.Status == journal.Running:
+	if r.Status == journal.Running {
 		return a.Now
-	case r.Count > 1:
-		return r.LastDue
 	}
-	return began(r).Add(r.Duration)
+	return ended(r)
 }
 
 func (a axis) slots(j api.Job, job *config.Job) string {

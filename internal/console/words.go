@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -21,15 +23,19 @@ const (
 // functions are the templates' words. Whatever a plugin, a file or a request wrote goes
 // through brief or lines, and html/template then keeps it from being markup.
 var functions = template.FuncMap{
-	"brief":    func(text string) string { return spell.Printable(clip(text, briefText)) },
-	"lines":    func(text string) string { return block(text, longText) },
-	"count":    count,
-	"commas":   commas,
-	"roughly":  spell.Roughly,
-	"duration": spell.FormatDuration,
-	"size":     spell.FormatSize,
-	"label":    label,
-	"reason":   reason,
+	"brief":     func(text string) string { return spell.Printable(clip(text, briefText)) },
+	"lines":     func(text string) string { return block(text, longText) },
+	"count":     count,
+	"commas":    commas,
+	"roughly":   spell.Roughly,
+	"duration":  spell.FormatDuration,
+	"size":      spell.FormatSize,
+	"label":     func(word any) string { return words.Label(fmt.Sprint(word)) }, // a template cannot call a generic function
+	"reason":    words.Reason,
+	"stack":     words.Stack,
+	"condition": condition,
+	"failing":   api.Failing,
+	"ended":     ended,
 }
 
 func clip(text string, most int) string {
@@ -62,32 +68,19 @@ func count(n int, noun string) string {
 	return strings.Replace(spell.Count(n, noun), strconv.Itoa(n), commas(n), 1)
 }
 
-// label spells a status or a cause for people.
-func label(word any) string { return strings.ReplaceAll(fmt.Sprint(word), "_", " ") }
-
-// reason is a record's error without the guest's stack.
-func reason(r journal.Record) string {
-	first, _, _ := strings.Cut(r.Error, "\n")
-	return first
-}
-
-// condition is the one word for a job: a status, or why it has none that matters.
-func condition(j api.Job, recent []journal.Record) string {
+// condition is the one word for a job: its standing or, if that is ok, what it is doing.
+func condition(j api.Job) string {
 	switch {
-	case !j.Enabled:
-		return "disabled"
-	case j.Failing():
-		return string(j.LastStatus)
+	case j.Standing != journal.StandingOK:
+		return string(j.Standing)
 	case j.Running > 0:
 		return string(journal.Running)
-	case j.Paused:
-		return "paused"
-	case len(recent) > 0 && recent[0].Status == journal.Missed:
-		return string(journal.Missed)
-	case j.LastStatus == "":
-		return "new"
+	case !j.Retry.IsZero():
+		return "retrying"
+	case j.WaitsFor != "":
+		return "waiting"
 	}
-	return string(j.LastStatus)
+	return cmp.Or(string(j.LastStatus), "new")
 }
 
 // A clock tells times as seen from Now, and in its zone.
@@ -95,6 +88,11 @@ type clock struct{ Now time.Time }
 
 // A moment is a time in the forms that pages show.
 type moment struct{ Short, Full, Relative, Exact string }
+
+// Notes is [words.Notes] with the page's times.
+func (c clock) Notes(r journal.Record) []string {
+	return words.Notes(r, func(t time.Time) string { return c.At(t).Short })
+}
 
 // Zone names the zone of every time on a page.
 func (c clock) Zone() string {
@@ -154,6 +152,14 @@ func began(r journal.Record) time.Time {
 	return r.Started
 }
 
+// ended is when a record's run ended, or else when its last slot was due.
+func ended(r journal.Record) time.Time {
+	if r.Count > 1 {
+		return r.LastDue
+	}
+	return began(r).Add(r.Duration)
+}
+
 // measured reports whether a record has a duration and a peak memory.
 func measured(r journal.Record) bool {
 	return !r.Started.IsZero() && r.Status != journal.Running && r.Status != journal.Lost
@@ -161,7 +167,7 @@ func measured(r journal.Record) bool {
 
 // tip is a record in one line.
 func (c clock) tip(r journal.Record) string {
-	text := label(r.Status)
+	text := words.Label(r.Status)
 	if r.Count > 1 {
 		text = count(int(r.Count), "slot") + " " + text
 	}

@@ -32,6 +32,7 @@ type Metrics struct {
 	file               func() *config.File
 	runs, reloads      *prometheus.CounterVec
 	duration, lateness prometheus.Histogram
+	lastMissed         prometheus.Gauge
 
 	mu       sync.Mutex
 	followed *config.File // the one that tallies is for
@@ -48,6 +49,10 @@ func New(file func() *config.File) *Metrics {
 		reloads: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "wasched_reloads_total", Help: "Reloads of the file of schedules or of a plugin.",
 		}, []string{"result"}),
+		// After an outage, the counter has its missed slots by the first scrape, so increase() sees none.
+		lastMissed: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "wasched_last_missed_timestamp_seconds", Help: "When this process last counted a missed slot; 0 if it has not.",
+		}),
 		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "wasched_run_duration_seconds", Help: "How long runs took.",
 			Buckets: []float64{.0001, .001, .005, .025, .1, .5, 1, 5, 15, 60, 300, 900, 3600},
@@ -69,6 +74,9 @@ func New(file func() *config.File) *Metrics {
 // Observe counts a final record. It is one of [scheduler.Options.Listeners].
 func (m *Metrics) Observe(r journal.Record) {
 	m.runs.WithLabelValues(string(r.Status)).Add(float64(max(r.Count, 1)))
+	if r.Status == journal.Missed {
+		m.lastMissed.SetToCurrentTime()
+	}
 	if timed(r) {
 		m.duration.Observe(r.Duration.Seconds())
 		// Any other run is late on purpose, or by the time that the daemon was down.
@@ -95,7 +103,7 @@ func (m *Metrics) Reloaded(ok bool) {
 // Handler serves the metrics. The function problem says why the file on disk is
 // not in force, or returns nil.
 func (m *Metrics) Handler(s *scheduler.Scheduler, problem func() error) http.Handler {
-	return handler(m.runs, m.reloads, m.duration, m.lateness, collector{m, s, problem})
+	return handler(m.runs, m.reloads, m.duration, m.lateness, m.lastMissed, collector{m, s, problem})
 }
 
 // ProcessHandler serves the metrics of a process that has no scheduler.

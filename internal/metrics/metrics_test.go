@@ -27,7 +27,6 @@ import (
 type disk struct {
 	journal.Journal
 	broken atomic.Bool
-	reads  atomic.Int64
 }
 
 func (d *disk) Commit(ctx context.Context, b journal.Batch) error {
@@ -37,19 +36,14 @@ func (d *disk) Commit(ctx context.Context, b journal.Batch) error {
 	return d.Journal.Commit(ctx, b)
 }
 
-func (d *disk) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
-	if d.reads.Add(1); d.broken.Load() {
-		return nil, errors.New("the disk is gone")
-	}
-	return d.Journal.History(ctx, q)
-}
-
 // rig is a scheduler whose runs take two seconds, and fail while fail is set.
 type rig struct {
 	*testing.T
 	disk      *disk
 	file      atomic.Pointer[config.File]
 	fail      atomic.Bool
+	faults    map[string]string // by job, from the next load on
+	problem   error
 	metrics   *Metrics
 	scheduler *scheduler.Scheduler
 	handler   http.Handler
@@ -75,7 +69,7 @@ func (r *rig) start(schedules string) {
 	r.metrics = New(r.file.Load)
 	s, err := scheduler.New(scheduler.Options{Journal: r.disk, Listeners: []func(journal.Record){r.metrics.Observe}, Logger: slog.New(slog.DiscardHandler)})
 	r.must(err)
-	r.scheduler, r.handler = s, r.metrics.Handler(s, func() error { return nil })
+	r.scheduler, r.handler = s, r.metrics.Handler(s, func() error { return r.problem })
 	r.load(schedules)
 	s.Start()
 }
@@ -96,6 +90,7 @@ func (r *rig) load(schedules string) {
 			}
 			return nil
 		})))
+		jobs[len(jobs)-1].Fault = r.faults[job.Name]
 	}
 	r.file.Store(file)
 	r.must(r.scheduler.Sync(jobs, file.Limits()))
@@ -198,6 +193,29 @@ func TestJitterAndRetriesAreNeitherLateNorFailing(t *testing.T) {
 	})
 }
 
+func TestAJobHasOneStanding(t *testing.T) {
+	withRig(t, manual("a", "b"), func(r *rig) {
+		r.fail.Store(true)
+		r.run("a")
+		_, err := r.scheduler.Trigger(r.Context(), "a", time.Time{})
+		r.must(err)
+		_, err = r.scheduler.Cancel(r.Context(), "a")
+		r.must(err)
+		time.Sleep(time.Minute)
+		r.expect(series{
+			`job_runs_total{job_name="a",status="canceled"}`: 1, `job_standing{job_name="a",standing="failing"}`: 1, `job_failing{job_name="a"}`: 1,
+			`job_standing{job_name="b",standing="ok"}`: 1, `jobs_by_standing{standing="failing"}`: 1, `jobs_by_standing{standing="missed"}`: 0,
+		})
+
+		r.faults = map[string]string{"a": "a.wasm is missing"}
+		r.load(manual("a", "b"))
+		r.expect(series{`job_standing{job_name="a",standing="cannot_load"}`: 1, `job_failing{job_name="a"}`: 1, "jobs_failing": 1, `jobs{state="active"}`: 2})
+		if _, stays := r.scrape()[`job_standing{job_name="a",standing="failing"}`]; stays {
+			r.Error("the job has two standings")
+		}
+	})
+}
+
 func TestTheLastSuccessSurvivesARestart(t *testing.T) {
 	schedules := manual("well", "größe", "never", "new")
 	withRig(t, schedules, func(r *rig) {
@@ -216,18 +234,7 @@ func TestTheLastSuccessSurvivesARestart(t *testing.T) {
 
 		r.stop()
 		r.start(schedules)
-		synctest.Wait()
-		r.disk.broken.Store(true)
-		if value, ok := r.scrape()[last+`{job_name="größe"}`]; ok {
-			r.Errorf("a success that cannot be read is given as %v", value)
-		}
-		r.disk.broken.Store(false)
-		r.disk.reads.Store(0)
 		r.expect(want)
-		r.expect(want)
-		if reads := r.disk.reads.Load(); reads != 2 {
-			r.Errorf("%d reads of the history, want one for each failing job", reads)
-		}
 	})
 }
 

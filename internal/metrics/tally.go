@@ -2,18 +2,15 @@ package metrics
 
 import (
 	"slices"
-	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
 // tally is what has been counted of one job.
 type tally struct {
-	runs        [len(endings)]int64
-	timed       uint64
-	seconds     float64
-	lastSuccess time.Time // zero if there has been none
-	knowsPast   bool      // lastSuccess covers the time before this tally, too
+	runs    [len(endings)]int64
+	timed   uint64
+	seconds float64
 }
 
 func (t *tally) add(r journal.Record) {
@@ -21,9 +18,6 @@ func (t *tally) add(r journal.Record) {
 	if timed(r) {
 		t.timed++
 		t.seconds += r.Duration.Seconds()
-	}
-	if r.Status == journal.OK {
-		t.lastSuccess, t.knowsPast = r.Started.Add(r.Duration), true
 	}
 }
 

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -43,16 +42,16 @@ func (g guard) protect(private http.Handler) http.Handler {
 		case matches(token, g.token), scraper && r.URL.Path == metricsPath, g.signedIn(r):
 			private.ServeHTTP(w, r)
 		case scraper:
-			refuse(w, http.StatusForbidden, "this token opens "+metricsPath+" alone")
+			api.Refuse(w, http.StatusForbidden, "this token opens "+metricsPath+" alone")
 		case token != "":
 			challenge(w)
-			refuse(w, http.StatusUnauthorized, "the token is wrong")
+			api.Refuse(w, http.StatusUnauthorized, "the token is wrong")
 		case wantsPage(r):
 			challenge(w)
 			console.SignIn(w, r, http.StatusUnauthorized, "")
 		default:
 			challenge(w)
-			refuse(w, http.StatusUnauthorized, `send the token in the header "Authorization: Bearer TOKEN"`)
+			api.Refuse(w, http.StatusUnauthorized, `send the token in the header "Authorization: Bearer TOKEN"`)
 		}
 	})
 }
@@ -92,23 +91,12 @@ func (g guard) signIn(w http.ResponseWriter, r *http.Request) {
 		console.SignIn(w, r, http.StatusOK, "")
 		return
 	}
-	http.Redirect(w, r, cmp.Or(localPath(r.FormValue("next")), "/"), http.StatusSeeOther)
+	http.Redirect(w, r, console.Local(r.FormValue("next")), http.StatusSeeOther)
 }
 
 func signOut(w http.ResponseWriter, r *http.Request) {
 	http.SetCookie(w, cookie(r, "", -1))
 	http.Redirect(w, r, signInPath, http.StatusSeeOther)
-}
-
-// localPath returns next if it is a page of this site. Browsers read a backslash
-// as a slash, and drop the control characters that Parse refuses.
-func localPath(next string) string {
-	u, err := url.Parse(next)
-	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) ||
-		u.Path == signInPath || u.Path == signOutPath {
-		return ""
-	}
-	return u.String()
 }
 
 // pass is a cookie's value: its end, signed with the token. Browsers send cookies to

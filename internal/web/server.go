@@ -1,19 +1,18 @@
 package web
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
+
+	"github.com/wasched/wasched/internal/api"
 )
 
 // Options says where a server listens, and whom it lets in.
@@ -49,7 +48,7 @@ type Server struct {
 	log      *slog.Logger
 	guard    guard
 	listener net.Listener
-	http     *http.Server
+	http     *api.Server
 }
 
 // Listen does all that can fail: it reads the tokens and the certificate, and takes
@@ -61,12 +60,8 @@ func Listen(o Options, folder string, log *slog.Logger) (_ *Server, err error) {
 			return nil, err
 		}
 	}
-	s := &Server{options: o, log: log, http: &http.Server{
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10,
-		ConnState:      new(crowd).track,
-		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug), // strangers can cause these
-	}}
+	s := &Server{options: o, log: log, http: api.NewServer(log)}
+	s.http.MaxHeaderBytes, s.http.ConnState = 64<<10, new(crowd).track
 	if s.guard.token, err = readToken(o.TokenFile); err != nil {
 		return nil, err
 	}
@@ -83,12 +78,15 @@ func Listen(o Options, folder string, log *slog.Logger) (_ *Server, err error) {
 		if err := c.refresh(); err != nil {
 			return nil, err
 		}
-		s.http.TLSConfig = &tls.Config{GetCertificate: c.get}
+		s.http.TLSConfig = &tls.Config{GetCertificate: c.get, NextProtos: []string{"h2", "http/1.1"}}
 	}
 	if s.listener, err = net.Listen("tcp", o.Address); errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("cannot listen on %s: the port is in use; stop what has it, or give --listen another", o.Address)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", o.Address, err)
+	}
+	if s.secure() {
+		s.listener = tls.NewListener(s.listener, s.http.TLSConfig.Clone())
 	}
 	return s, nil
 }
@@ -99,24 +97,13 @@ func (s *Server) address() *net.TCPAddr { return s.listener.Addr().(*net.TCPAddr
 
 // Serve logs the address, and answers in the background until [Server.Close].
 func (s *Server) Serve(site Site) {
-	s.http.Handler = site.handler(s.guard)
 	s.log.Info(fmt.Sprintf("listening on %s; the token is in %s", s.url(), s.options.TokenFile),
 		"event", "listen", "address", s.address().String(), "url", s.url())
 	if !s.secure() && !s.address().IP.IsLoopback() {
 		s.log.Warn(fmt.Sprintf("other machines can reach %s, and without TLS the token crosses the network in the clear: "+
 			"add --tls-cert and --tls-key, or listen on 127.0.0.1:%d", s.options.Address, s.address().Port))
 	}
-	go func() {
-		var err error
-		if s.secure() {
-			err = s.http.ServeTLS(s.listener, "", "")
-		} else {
-			err = s.http.Serve(s.listener)
-		}
-		if !errors.Is(err, http.ErrServerClosed) {
-			s.log.Error("no longer listening on "+s.address().String(), "error", err)
-		}
-	}()
+	s.http.Start(s.listener, site.handler(s.guard))
 }
 
 // url keeps the host as it was given, since a certificate is for a name.
@@ -139,10 +126,6 @@ func (s *Server) SignInLink() string {
 
 // Close lets requests in progress finish, briefly, and frees the port.
 func (s *Server) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
-	defer cancel()
-	if s.http.Shutdown(ctx) != nil {
-		s.http.Close()
-	}
+	s.http.Close()
 	s.listener.Close() // which is still open if Serve never got to it
 }

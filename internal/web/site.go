@@ -3,7 +3,6 @@
 package web
 
 import (
-	"encoding/json"
 	"io"
 	"net/http"
 
@@ -44,7 +43,7 @@ func (s Site) handler(g guard) http.Handler {
 
 	origins := http.NewCrossOriginProtection()
 	origins.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusForbidden, "a page of another origin may not change anything here")
+		api.Refuse(w, http.StatusForbidden, "a page of another origin may not change anything here")
 	}))
 	site := origins.Handler(public)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -62,11 +61,4 @@ func (s Site) health(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n") // only a client that left can fail it
-}
-
-// refuse answers in the form of the API's errors.
-func refuse(w http.ResponseWriter, status int, message string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(api.Error{Message: message}) // only a client that left can fail it
 }
