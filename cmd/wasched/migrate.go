@@ -12,6 +12,7 @@ import (
 
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/sqlite"
+	"github.com/wasched/wasched/internal/transfer"
 )
 
 func (a *app) migrateCommand() *cobra.Command {
@@ -61,7 +62,7 @@ func (a *app) checkNotMigrated() error {
 	return nil
 }
 
-func migrate(ctx context.Context, folder, url string) (none postgres.Imported, err error) {
+func migrate(ctx context.Context, folder, url string) (none transfer.Counts, err error) {
 	source, err := sqlite.OpenStill(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return none, fmt.Errorf("%s has no state to migrate; name the state folder with --state", folder)
@@ -75,7 +76,9 @@ func migrate(ctx context.Context, folder, url string) (none postgres.Imported, e
 		return none, err
 	}
 	defer db.Close()
-	if err := db.Migrate(ctx); err != nil {
+	// A database that has a file in force is some cluster's, and no place for this folder.
+	refuse := func([]byte, string) error { return fmt.Errorf("%w; migrate into a new database", postgres.ErrHasState) }
+	if err := db.Migrate(ctx, postgres.Upgrade{Check: refuse}); err != nil {
 		return none, err
 	}
 	return db.Import(ctx, source)

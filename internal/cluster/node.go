@@ -99,7 +99,7 @@ func Start(ctx context.Context, o Options) (_ *Node, err error) {
 	if err := n.listen(); err != nil {
 		return nil, err
 	}
-	if err := n.db.Migrate(ctx); err != nil {
+	if err := n.db.Migrate(ctx, postgres.Upgrade{}); err != nil {
 		return nil, err
 	}
 	if err := n.session.join(ctx); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/wasched/wasched/internal/postgres"
+	"github.com/wasched/wasched/internal/codec"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -151,7 +151,7 @@ func (r *reporter) cut() (report report) {
 	for _, run := range r.runs {
 		if len(run.lines) > 0 {
 			report.logRuns, report.logSkips = append(report.logRuns, run.id), append(report.logSkips, run.logged)
-			report.logLines = append(report.logLines, postgres.EncodeLines(run.lines))
+			report.logLines = append(report.logLines, codec.EncodeLines(run.lines))
 			run.logged, run.lines = run.logged+len(run.lines), nil
 		}
 	}

@@ -10,7 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/wasched/wasched/internal/sqlite"
+	"github.com/wasched/wasched/internal/codec"
+	"github.com/wasched/wasched/internal/logcap"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -27,12 +28,12 @@ type jobRows map[string]*jobRow
 // apply writes a batch, but for its LastRun, in two round trips. The first, which
 // starts with what p holds, takes out the records that are replaced and reads
 // their jobs' counts. That tells the second how many records to drop, so its cost
-// does not depend on how many are kept.
-func apply(ctx context.Context, tx pgx.Tx, p *pgx.Batch, b *journal.Batch) error {
+// does not depend on how many are kept. It takes more only to delete logs that are over a cap.
+func apply(ctx context.Context, tx pgx.Tx, p *pgx.Batch, b *journal.Batch, logs *logcap.Ledger) error {
 	jobs, records := jobRows{}, map[int64]*journal.Record{}
 	for i := range b.Jobs {
 		s := &b.Jobs[i]
-		jobs[s.Job] = &jobRow{keep: int64(s.Keep), state: sqlite.EncodeState(s)}
+		jobs[s.Job] = &jobRow{keep: int64(s.Keep), state: codec.AppendState(nil, s)}
 	}
 	for i := range b.Records {
 		r := &b.Records[i]
@@ -43,39 +44,78 @@ func apply(ctx context.Context, tx pgx.Tx, p *pgx.Batch, b *journal.Batch) error
 	}
 	runs, names := slices.Sorted(maps.Keys(records)), slices.Sorted(maps.Keys(jobs))
 
-	queueForget(p, b.Forget)
-	jobs.queueCount(p, names, runs)
-	if err := tx.SendBatch(ctx, p).Close(); err != nil {
+	queueForget(p, b.Forget, logs)
+	jobs.queueCount(p, names, runs, logs)
+	values := queueTakeValues(p, b.Changes)
+	if err := send(ctx, tx, p); err != nil {
 		return err
 	}
 
 	p = &pgx.Batch{}
-	jobs.queueRecords(p, runs, records)
-	queueLogs(p, b.Logs)
-	queueChanges(p, b.Changes)
-	jobs.queueTrim(p, names)
-	jobs.queueStates(p, names)
-	if p.Len() == 0 {
-		return nil
+	queueQueued(p, b.Queued)
+	queueLogs(p, b.Logs, records)
+	jobs.queueRecords(p, runs, records, logs)
+	jobs.queueTrim(p, names, logs)
+	jobs.queuePut(p, names)
+	if err := values.queuePut(p); err != nil {
+		return err
 	}
-	return tx.SendBatch(ctx, p).Close()
+	if err := send(ctx, tx, p); err != nil {
+		return err
+	}
+	return trimLogs(ctx, tx, logs, logcap.Total)
 }
 
-func queueForget(p *pgx.Batch, names []string) {
+// withTheirLogs ends a statement that has deleted the runs "gone". It gives rows for [tally].
+const withTheirLogs = `, lines AS (DELETE FROM logs WHERE run = ANY(ARRAY(SELECT run FROM gone)))
+	SELECT job, kind, -log_bytes FROM gone WHERE log_bytes > 0`
+
+func queueForget(p *pgx.Batch, names []string, logs *logcap.Ledger) {
 	if len(names) == 0 {
 		return
 	}
 	p.Queue(`DELETE FROM jobs WHERE job = ANY($1)`, names)
-	p.Queue(`WITH gone AS (DELETE FROM runs WHERE job = ANY($1) RETURNING run)
-		DELETE FROM logs WHERE run = ANY(ARRAY(SELECT run FROM gone))`, names)
+	p.Queue(`DELETE FROM queued WHERE job = ANY($1)`, names)
+	p.Queue(`WITH gone AS (DELETE FROM runs WHERE job = ANY($1) RETURNING run, job, kind, log_bytes)`+withTheirLogs, names).Query(tally(logs))
+}
+
+// queueQueued deletes the rows that are named, and inserts the last of each that stays.
+func queueQueued(p *pgx.Batch, queued []journal.Queued) {
+	if len(queued) == 0 {
+		return
+	}
+	type key struct {
+		job string
+		seq int64
+	}
+	last := map[key][]byte{}
+	for _, q := range queued {
+		last[key{q.Job, q.Seq}] = nil
+		if !q.Gone {
+			last[key{q.Job, q.Seq}] = codec.EncodeQueued(&q)
+		}
+	}
+	var jobs []string
+	var seqs []int64
+	var entries [][]byte
+	for k, entry := range last {
+		jobs, seqs, entries = append(jobs, k.job), append(seqs, k.seq), append(entries, entry)
+	}
+	// The subquery rules out a join, which might read the whole table.
+	p.Queue(`DELETE FROM queued WHERE ctid = ANY(ARRAY(
+		SELECT (SELECT ctid FROM queued WHERE job = named.job AND seq = named.seq)
+		FROM unnest($1::text[], $2::bigint[]) AS named (job, seq)))`, jobs, seqs)
+	p.Queue(`INSERT INTO queued SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[]) AS named (job, seq, entry)
+		WHERE entry IS NOT NULL`, jobs, seqs, entries)
 }
 
 // queueCount deletes the earlier records of runs, and learns how many others the jobs have.
-func (jobs jobRows) queueCount(p *pgx.Batch, names []string, runs []int64) {
+func (jobs jobRows) queueCount(p *pgx.Batch, names []string, runs []int64, logs *logcap.Ledger) {
 	var (
 		name      string
 		kind      journal.Kind
 		ok, other int64
+		logBytes  int64
 		state     []byte
 	)
 	if len(names) > 0 {
@@ -89,18 +129,20 @@ func (jobs jobRows) queueCount(p *pgx.Batch, names []string, runs []int64) {
 		}, &name, &ok, &other, &state))
 	}
 	if len(runs) > 0 {
-		p.Queue(`DELETE FROM runs WHERE run = ANY($1) RETURNING job, kind`, runs).Query(each(func() error {
+		p.Queue(`DELETE FROM runs WHERE run = ANY($1) RETURNING job, kind, log_bytes`, runs).Query(each(func() error {
 			job := jobs[name]
 			if job == nil {
 				return fmt.Errorf("a run of the job %q cannot pass to another", name)
 			}
 			job.records[kind]--
+			logs.Add(logcap.Account{Job: name, Kind: kind}, -logBytes)
 			return nil
-		}, &name, &kind))
+		}, &name, &kind, &logBytes))
 	}
 }
 
-func (jobs jobRows) queueRecords(p *pgx.Batch, runs []int64, records map[int64]*journal.Record) {
+// queueRecords also measures the logs of the runs that have ended.
+func (jobs jobRows) queueRecords(p *pgx.Batch, runs []int64, records map[int64]*journal.Record, logs *logcap.Ledger) {
 	n := len(runs)
 	if n == 0 {
 		return
@@ -109,73 +151,24 @@ func (jobs jobRows) queueRecords(p *pgx.Batch, runs []int64, records map[int64]*
 	job, status, node := make([]string, n), make([]string, n), make([]string, n)
 	for i, run := range runs {
 		r := records[run]
-		due[i], kind[i], blob[i] = r.Due, r.Status.Kind(), sqlite.EncodeRecord(r)
+		due[i], kind[i], blob[i] = r.Due, r.Status.Kind(), codec.AppendRecord(nil, r)
 		job[i], status[i], node[i] = r.Job, string(r.Status), r.Node
 		jobs[r.Job].records[kind[i]]++
 	}
-	p.Queue(`INSERT INTO runs (run, due, kind, job, status, node, record)
-		SELECT unnest($1::bigint[]), unnest($2::timestamptz[]), unnest($3::smallint[]), unnest($4::text[]),
-			unnest($5::text[]), nullif(unnest($6::text[]), ''), unnest($7::bytea[])`,
-		runs, due, kind, job, status, node, blob)
-}
-
-func queueLogs(p *pgx.Batch, logs []journal.Output) {
-	var runs, skips []int64
-	var pieces [][]byte
-	for _, out := range logs {
-		if len(out.Lines) > 0 {
-			runs, skips, pieces = append(runs, out.Run), append(skips, int64(out.Skip)), append(pieces, EncodeLines(out.Lines))
-		}
-	}
-	if len(runs) > 0 {
-		// Retention would never find a piece whose record has gone.
-		p.Queue(`INSERT INTO logs (run, skip, lines)
-			SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bytea[]) AS piece (run, skip, lines)
-			WHERE (SELECT true FROM runs WHERE run = piece.run) ON CONFLICT DO NOTHING`, runs, skips, pieces)
-	}
-}
-
-// queueChanges writes the sum of the changes, in three statements at most.
-func queueChanges(p *pgx.Batch, changes []journal.Change) {
-	var cleared []string
-	sum := map[string]journal.Values{}
-	for _, c := range changes {
-		if c.Clear {
-			cleared = append(cleared, c.Job)
-		}
-		if c.Clear || sum[c.Job] == nil {
-			sum[c.Job] = journal.Values{}
-		}
-		maps.Copy(sum[c.Job], c.Set)
-	}
-	var setJobs, goneJobs []string
-	var setKeys, goneKeys, values [][]byte
-	for job, set := range sum {
-		for key, value := range set {
-			if value == nil {
-				goneJobs, goneKeys = append(goneJobs, job), append(goneKeys, []byte(key))
-			} else {
-				setJobs, setKeys, values = append(setJobs, job), append(setKeys, []byte(key)), append(values, value)
-			}
-		}
-	}
-	if len(cleared) > 0 {
-		p.Queue(`DELETE FROM job_values WHERE job = ANY($1)`, cleared)
-	}
-	if len(goneJobs) > 0 {
-		// The subquery rules out a join, which might read the whole table.
-		p.Queue(`DELETE FROM job_values WHERE ctid = ANY(ARRAY(
-			SELECT (SELECT ctid FROM job_values WHERE job = gone.job AND key = gone.key)
-			FROM unnest($1::text[], $2::bytea[]) AS gone (job, key)))`, goneJobs, goneKeys)
-	}
-	if len(setJobs) > 0 {
-		p.Queue(`INSERT INTO job_values (job, key, value) SELECT unnest($1::text[]), unnest($2::bytea[]), unnest($3::bytea[])
-			ON CONFLICT (job, key) DO UPDATE SET value = excluded.value`, setJobs, setKeys, values)
-	}
+	p.Queue(`WITH added AS (
+			INSERT INTO runs (run, due, kind, job, status, node, record, log_bytes)
+			SELECT run, due, kind, job, status, nullif(node, ''), record, CASE WHEN kind = $8 THEN 0 ELSE
+				coalesce((SELECT sum(length(lines)) FROM logs WHERE run = new.run HAVING sum(length(lines)) > $9), 0) END
+			FROM (
+				SELECT unnest($1::bigint[]), unnest($2::timestamptz[]), unnest($3::smallint[]), unnest($4::text[]),
+					unnest($5::text[]), unnest($6::text[]), unnest($7::bytea[])
+			) AS new (run, due, kind, job, status, node, record) RETURNING job, kind, log_bytes
+		) SELECT * FROM added WHERE log_bytes > 0`,
+		runs, due, kind, job, status, node, blob, journal.KindRunning, logcap.Small).Query(tally(logs))
 }
 
 // queueTrim drops the oldest of the records that are too many, and their logs.
-func (jobs jobRows) queueTrim(p *pgx.Batch, names []string) {
+func (jobs jobRows) queueTrim(p *pgx.Batch, names []string, logs *logcap.Ledger) {
 	var job []string
 	var kind []journal.Kind
 	var excess []int64
@@ -194,12 +187,12 @@ func (jobs jobRows) queueTrim(p *pgx.Batch, names []string) {
 					SELECT oldest.ctid FROM unnest($1::text[], $2::smallint[], $3::bigint[]) AS surplus (job, kind, excess), LATERAL (
 						SELECT ctid FROM runs WHERE job = surplus.job AND kind = surplus.kind ORDER BY run + 0 LIMIT surplus.excess
 					) AS oldest
-				)) RETURNING run
-			) DELETE FROM logs WHERE run = ANY(ARRAY(SELECT run FROM gone))`, job, kind, excess)
+				)) RETURNING run, job, kind, log_bytes
+			)`+withTheirLogs, job, kind, excess).Query(tally(logs))
 	}
 }
 
-func (jobs jobRows) queueStates(p *pgx.Batch, names []string) {
+func (jobs jobRows) queuePut(p *pgx.Batch, names []string) {
 	n := len(names)
 	if n == 0 {
 		return
@@ -209,7 +202,7 @@ func (jobs jobRows) queueStates(p *pgx.Batch, names []string) {
 		row := jobs[name]
 		ok[i], other[i], state[i] = row.records[journal.KindOK], row.records[journal.KindOther], row.state
 		if row.state == nil {
-			state[i] = sqlite.EncodeState(&journal.JobState{})
+			state[i] = []byte{}
 		}
 	}
 	p.Queue(`INSERT INTO jobs (job, ok_records, other_records, state)

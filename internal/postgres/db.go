@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +43,14 @@ const (
 var errURL = errors.New("the database URL is not valid, or names a file that cannot be read; " +
 	"write postgres://USER:PASSWORD@HOST:5432/DATABASE, with any of @ / ? # % in the password percent-encoded")
 
+// The codes of the server's errors that we look for.
+const (
+	undefinedTable = "42P01"
+	diskFull       = "53100"
+)
+
+var errNoPrimary = errors.New("it is a standby, or read-only; name the primary, or all hosts as in postgres://USER@HOST1,HOST2/DATABASE")
+
 // DB is a cluster's database. As a journal it only reads. It is safe for concurrent use.
 type DB struct {
 	Pool *pgxpool.Pool
@@ -56,13 +65,15 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{idleSession: cmp.Or(config.ConnConfig.RuntimeParams[idleSession], "10s")}
-	delete(config.ConnConfig.RuntimeParams, idleSession)
+	conn := config.ConnConfig
+	db := &DB{idleSession: cmp.Or(conn.RuntimeParams[idleSession], "10s")}
+	delete(conn.RuntimeParams, idleSession)
+	conn.AfterConnect = setAfterConnecting(conn.RuntimeParams)
 	if db.Pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, fmt.Errorf("cannot use the database: %w", err)
 	}
 	var version int
-	err = db.Pool.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000`).Scan(&version)
+	err = db.Pool.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000`, pgx.QueryExecModeExec).Scan(&version)
 	if err == nil && version < oldestServer {
 		err = fmt.Errorf("it is PostgreSQL %d, and wasched needs %d or later", version, oldestServer)
 	}
@@ -73,6 +84,37 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	return db, nil
 }
 
+// setAfterConnecting takes settings out of the parameters of a connection's start, where a
+// pooler refuses or drops them, and returns what sets them instead.
+func setAfterConnecting(params map[string]string) pgconn.AfterConnectFunc {
+	var calls []string
+	var args [][]byte
+	for name, value := range params {
+		if !slices.Contains([]string{"application_name", "client_encoding", "options"}, name) {
+			args = append(args, []byte(name), []byte(value))
+			calls = append(calls, fmt.Sprintf("set_config($%d, $%d, false)", len(args)-1, len(args)))
+			delete(params, name)
+		}
+	}
+	return func(ctx context.Context, conn *pgconn.PgConn) error {
+		return conn.ExecParams(ctx, "SELECT "+strings.Join(calls, ", "), args, nil, nil, nil).Read().Err
+	}
+}
+
+// wantPrimary passes over the hosts that take no writes.
+func wantPrimary(ctx context.Context, conn *pgconn.PgConn) error {
+	result := conn.ExecParams(ctx, `SHOW transaction_read_only`, nil, nil, nil, nil).Read()
+	if result.Err == nil && string(result.Rows[0][0]) == "on" {
+		return errNoPrimary
+	}
+	return result.Err
+}
+
+func hasCode(err error, code string) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.Code == code
+}
+
 // cause picks the server's answer, or the network's, from among pgx's attempts with and without TLS.
 func cause(err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
@@ -80,6 +122,9 @@ func cause(err error) error {
 	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		return failure
+	}
+	if errors.Is(err, errNoPrimary) {
+		return errNoPrimary
 	}
 	return err
 }
@@ -95,6 +140,9 @@ func configure(url string) (*pgxpool.Config, error) {
 	}
 	conn := config.ConnConfig
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
+	if !strings.Contains(url, "target_session_attrs") {
+		conn.ValidateConnect = wantPrimary
+	}
 	for name, value := range map[string]string{
 		"application_name":                    "wasched",
 		"statement_timeout":                   "60s",
@@ -105,6 +153,7 @@ func configure(url string) (*pgxpool.Config, error) {
 	conn.RuntimeParams["search_path"] = Schema
 	conn.RuntimeParams["client_encoding"] = "UTF8"
 	conn.RuntimeParams["jit"] = "off"
+	conn.RuntimeParams["wasched.format"] = "2" // see fence.sql
 	return config, nil
 }
 
@@ -113,8 +162,14 @@ func configure(url string) (*pgxpool.Config, error) {
 func (db *DB) Connect(ctx context.Context, applicationName string) (*pgx.Conn, error) {
 	config := db.Pool.Config().ConnConfig // a copy
 	config.RuntimeParams["application_name"] = applicationName
-	config.RuntimeParams[idleSession] = db.idleSession
-	return pgx.ConnectConfig(ctx, config)
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Exec(ctx, `SELECT set_config($1, $2, false)`, pgx.QueryExecModeExec, idleSession, db.idleSession); err != nil {
+		return nil, errors.Join(err, conn.Close(ctx))
+	}
+	return conn, nil
 }
 
 // Close closes the pool, once its connections are given back.
@@ -128,6 +183,14 @@ func byIndex() *pgx.Batch {
 	p.Queue(`SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
 		set_config('enable_sort', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true)`)
 	return &p
+}
+
+// send makes one round trip, unless there is nothing to say.
+func send(ctx context.Context, tx pgx.Tx, p *pgx.Batch) error {
+	if p.Len() == 0 {
+		return nil
+	}
+	return tx.SendBatch(ctx, p).Close()
 }
 
 // each returns what reads the result of a queued query: it scans each row, and calls f.

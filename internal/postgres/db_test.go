@@ -71,7 +71,7 @@ func TestMigrate(t *testing.T) {
 	for range 4 {
 		node := open(t, url)
 		nodes.Go(func() {
-			if err := errors.Join(node.Migrate(t.Context()), node.Check(t.Context())); err != nil {
+			if err := errors.Join(node.Migrate(t.Context(), Upgrade{}), node.Check(t.Context())); err != nil {
 				t.Error(err)
 			}
 		})
@@ -84,5 +84,5 @@ func TestMigrate(t *testing.T) {
 
 	exec(t, db, `INSERT INTO migrations (version) SELECT max(version) + 1 FROM migrations`)
 	want(db.Check(t.Context()), ErrNewer)
-	want(db.Migrate(t.Context()), ErrNewer)
+	want(db.Migrate(t.Context(), Upgrade{}), ErrNewer)
 }

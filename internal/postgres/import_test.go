@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/internal/sqlite"
+	"github.com/wasched/wasched/internal/transfer"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -21,14 +22,15 @@ func source(t *testing.T) *sqlite.Store {
 	b := journal.Batch{
 		LastRun: 5000,
 		Jobs:    []journal.JobState{{Job: "a", Keep: 2000, Cursor: at}, {Job: "b", Keep: 1, Left: at}},
+		Queued:  []journal.Queued{{Job: "a", Seq: 4999, Waiting: journal.Waiting{Run: 4999}}},
 		Changes: []journal.Change{{Job: "a", Set: journal.Values{"": {}}}, {Job: "forgotten", Set: journal.Values{"\xff": {0}}}},
 	}
-	for run := range int64(importRecords + 100) {
+	for run := range int64(2000 + 100) {
 		b.Records = append(b.Records, journal.Record{Run: 1 + 2*run, Job: "a", Due: at, Status: journal.Statuses()[run%3]})
 	}
 	b.Records = append(b.Records, journal.Record{Run: 2, Job: "b", Status: journal.OK})
 	for _, run := range []int64{1, 2, 7} {
-		b.Logs = append(b.Logs, journal.Output{Run: run, Lines: []journal.Line{{Time: at}, {Text: strings.Repeat("x", importBytes/2)}}})
+		b.Logs = append(b.Logs, journal.Output{Run: run, Lines: []journal.Line{{Time: at}, {Text: strings.Repeat("x", 2<<20)}}})
 	}
 	must(t, s.Commit(t.Context(), b))
 	return s
@@ -58,7 +60,7 @@ func content(t *testing.T, j journal.Journal) (all struct {
 }
 
 // failing breaks at the last step of an import.
-type failing struct{ Source }
+type failing struct{ transfer.Source }
 
 var errTest = errors.New("broken on purpose")
 
@@ -66,7 +68,7 @@ func (failing) JobsWithValues(context.Context) ([]string, error) { return nil, e
 
 func TestImport(t *testing.T) {
 	db, from := migrated(t), source(t)
-	refused := func(from Source, want error) {
+	refused := func(from transfer.Source, want error) {
 		t.Helper()
 		if _, err := db.Import(t.Context(), from); !errors.Is(err, want) {
 			t.Fatalf("got %v, want %v", err, want)
@@ -86,7 +88,7 @@ func TestImport(t *testing.T) {
 	awaitLock()
 
 	got, err := db.Import(t.Context(), from)
-	if want := (Imported{Jobs: 2, Records: importRecords + 101, Lines: 6, Values: 2}); err != nil || got != want {
+	if want := (transfer.Counts{Jobs: 2, Records: 2000 + 101, Lines: 6, Values: 2}); err != nil || got != want {
 		t.Fatalf("got %+v, %v; want %+v", got, err, want)
 	}
 	if !reflect.DeepEqual(content(t, db), content(t, from)) {

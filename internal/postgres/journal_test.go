@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/wasched/wasched/internal/codec"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/journal/journaltest"
 )
@@ -15,7 +16,7 @@ import (
 func TestJournal(t *testing.T) {
 	db := migrated(t) // once, for that costs more than most rules do
 	journaltest.Run(t, func(t *testing.T) journal.Journal {
-		exec(t, db, `TRUNCATE jobs, runs, logs, job_values; UPDATE meta SET last_run = 0`)
+		exec(t, db, `TRUNCATE jobs, queued, runs, logs, job_values; UPDATE meta SET last_run = 0`)
 		return lead(t, db)
 	})
 }
@@ -29,7 +30,7 @@ func TestRowsOfOthers(t *testing.T) {
 		for _, letter := range letters {
 			lines = append(lines, journal.Line{Text: string(letter)})
 		}
-		exec(t, db, `INSERT INTO logs VALUES (1, $1, $2)`, skip, EncodeLines(lines))
+		exec(t, db, `INSERT INTO logs VALUES (1, $1, $2)`, skip, codec.EncodeLines(lines))
 	}
 	for skip, want := range map[int]string{-1: "abcde", 1: "bcde", 3: "de", 5: "", 1 << 30: ""} {
 		lines, err := db.Log(t.Context(), 1, skip)
@@ -92,7 +93,7 @@ func (tr *traffic) next(runs int) (b journal.Batch) {
 // The plans are made while the tables are all but empty, and the statistics say so throughout.
 func TestWorkDoesNotGrowWithTheTables(t *testing.T) {
 	db := migrated(t)
-	for _, table := range []string{"runs", "jobs", "logs", "job_values"} {
+	for _, table := range []string{"runs", "jobs", "logs", "job_values", "queued"} {
 		exec(t, db, `ALTER TABLE `+table+` SET (autovacuum_enabled = off)`)
 	}
 	w, tr := lead(t, db), traffic{jobs: 1, keep: 1}
@@ -103,11 +104,12 @@ func TestWorkDoesNotGrowWithTheTables(t *testing.T) {
 	work := func() (rows int) {
 		b := tr.next(2)
 		b.Forget = []string{"never there"}
+		b.Queued = []journal.Queued{{Job: "a", Seq: 1}, {Job: "a", Seq: 2, Gone: true}}
 		b.Logs = []journal.Output{{Run: tr.last, Lines: make([]journal.Line, 1)}}
 		b.Changes = []journal.Change{{Job: "a", Set: journal.Values{"gone": nil, "set": {}}}, {Job: "b", Clear: true}}
 		must(t, w.transact(t.Context(), 0, func(tx pgx.Tx, p *pgx.Batch) error {
 			before := rowsRead(tx)
-			must(t, apply(t.Context(), tx, p, &b))
+			must(t, apply(t.Context(), tx, p, &b, w.logs))
 			p = byIndex()
 			for _, job := range []string{"", "job-0", "rare"} {
 				for _, status := range []journal.Status{"", journal.OK, journal.Failed, journal.Running} {
@@ -122,7 +124,7 @@ func TestWorkDoesNotGrowWithTheTables(t *testing.T) {
 		return rows
 	}
 	work()
-	exec(t, db, `ANALYZE runs, jobs, logs, job_values`)
+	exec(t, db, `ANALYZE runs, jobs, logs, job_values, queued`)
 	work()
 	work()
 
@@ -132,7 +134,8 @@ func TestWorkDoesNotGrowWithTheTables(t *testing.T) {
 		name := fmt.Sprint("idle-", i)
 		fill.Jobs = append(fill.Jobs, journal.JobState{Job: name})
 		fill.Logs = append(fill.Logs, journal.Output{Run: r.Run, Lines: make([]journal.Line, 1)})
-		fill.Changes = append(fill.Changes, journal.Change{Job: "a", Set: journal.Values{name: {}}})
+		fill.Changes = append(fill.Changes, journal.Change{Job: name, Set: journal.Values{name: {}}})
+		fill.Queued = append(fill.Queued, journal.Queued{Job: "a", Seq: r.Run})
 	}
 	must(t, w.Commit(t.Context(), fill))
 	must(t, w.Commit(t.Context(), tr.next(2)))

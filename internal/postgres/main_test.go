@@ -54,7 +54,7 @@ func open(t testing.TB, url string) *DB {
 func migrated(t testing.TB) *DB {
 	t.Helper()
 	db := open(t, newURL(t)+patient)
-	must(t, db.Migrate(t.Context()))
+	must(t, db.Migrate(t.Context(), Upgrade{}))
 	return db
 }
 

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 )
@@ -26,7 +27,11 @@ var (
 	ErrNewer    = errors.New("the database was set up by a newer wasched")
 )
 
-const undefinedTable = "42P01"
+var errSharedSession = errors.New("a pooler shares its sessions between clients, which breaks the locks that keep a slot from running twice; " +
+	"set its pool_mode to session, or connect directly")
+
+// upgradeRetry is the pause between looks at the older nodes that an upgrade waits for.
+const upgradeRetry = 250 * time.Millisecond
 
 // Check returns nil if the schema is there and of this version, or else says what to do.
 func (db *DB) Check(ctx context.Context) error {
@@ -40,30 +45,73 @@ func (db *DB) pending(ctx context.Context) (version int, files []string, err err
 		return 0, nil, err
 	}
 	err = db.Pool.QueryRow(ctx, `SELECT coalesce(max(version), 0) FROM migrations`).Scan(&version)
-	if e, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || e.Code != undefinedTable) {
+	if err != nil && !hasCode(err, undefinedTable) {
 		return 0, nil, fmt.Errorf("cannot read the version of the database: %w", err)
 	}
 	switch {
 	case version == 0:
 		return 0, files, fmt.Errorf(`%w; start one with "wasched run --database URL", or check the URL and its user's rights`, ErrNoSchema)
 	case version < len(files):
-		return version, files[version:], fmt.Errorf("%w (version %d, not %d); start a node of this one to bring it up to date", ErrOlder, version, len(files))
+		return version, files[version:], fmt.Errorf("%w (version %d, not %d); use that one until its nodes are stopped and a node of this one has upgraded the database", ErrOlder, version, len(files))
 	case version > len(files):
 		return version, nil, fmt.Errorf("%w (version %d, not %d); upgrade this one", ErrNewer, version, len(files))
 	}
 	return version, nil, nil
 }
 
-// Migrate creates the schema or brings it up to date. Nodes that call it at once take turns.
-func (db *DB) Migrate(ctx context.Context) error {
-	err := db.migrate(ctx)
-	if err != nil && !errors.Is(err, ErrNewer) {
-		return fmt.Errorf("cannot set up the schema %s: %w", Schema, err)
+// Migrate creates the schema or brings it up to date, wholly or not at all. Nodes that call it
+// at once take turns. While nodes of an older format are alive, it waits.
+func (db *DB) Migrate(ctx context.Context, u Upgrade) error {
+	if err := db.checkSessions(ctx); err != nil {
+		return fmt.Errorf("cannot use the database: %w", err)
 	}
-	return err
+	for told := (nodesAlive{}); ; {
+		err := db.migrate(ctx, u)
+		alive, waiting := errors.AsType[nodesAlive](err)
+		switch {
+		case err == nil || errors.Is(err, ErrNewer):
+			return err
+		case !waiting:
+			return fmt.Errorf("cannot set up the schema %s: %w", Schema, err)
+		case u.Waiting != nil && !slices.Equal(alive, told):
+			u.Waiting(alive)
+			told = alive
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(upgradeRetry):
+		}
+	}
 }
 
-func (db *DB) migrate(ctx context.Context) error {
+// checkSessions refuses a pooler in transaction mode. Through one, two connections get the same
+// session of the server, or one connection gets several.
+func (db *DB) checkSessions(ctx context.Context) error {
+	var conns [2]*pgx.Conn
+	for i := range conns {
+		conn, err := db.Connect(ctx, "wasched schema")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = conn.Close(ctx) }()
+		conns[i] = conn
+	}
+	var pids []int
+	for _, conn := range []*pgx.Conn{conns[0], conns[1], conns[0], conns[0]} {
+		var pid int
+		if err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid); err != nil {
+			return err
+		}
+		pids = append(pids, pid)
+	}
+	if pids[1] == pids[0] || pids[2] != pids[0] || pids[3] != pids[0] {
+		return errSharedSession
+	}
+	return nil
+}
+
+func (db *DB) migrate(ctx context.Context, u Upgrade) error {
 	conn, err := db.Connect(ctx, "wasched schema")
 	if err != nil {
 		return err
@@ -85,6 +133,12 @@ func (db *DB) migrate(ctx context.Context) error {
 	if err != nil && !errors.Is(err, ErrOlder) {
 		return err
 	}
+	upgrading := version == formatOneVersion
+	if upgrading {
+		if err := u.ready(ctx, conn); err != nil {
+			return err
+		}
+	}
 	// River's come first, so that ours may refer to its tables.
 	river, err := rivermigrate.New(riverpgxv5.New(db.Pool), &rivermigrate.Config{Schema: Schema, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -93,24 +147,32 @@ func (db *DB) migrate(ctx context.Context) error {
 	if _, err := river.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return err
 	}
-	for i, file := range files {
-		if err := applyFile(ctx, conn, file, version+i+1); err != nil {
-			return fmt.Errorf("%s: %w", file, err)
+	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+		if upgrading {
+			if err := u.lockOut(ctx, tx); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		for i, file := range files {
+			if err := applyFile(ctx, tx, file, version+i+1); err != nil {
+				return fmt.Errorf("%s: %w", file, err)
+			}
+		}
+		if upgrading {
+			return convert(ctx, tx)
+		}
+		return nil
+	})
 }
 
-func applyFile(ctx context.Context, conn *pgx.Conn, file string, version int) error {
+func applyFile(ctx context.Context, tx pgx.Tx, file string, version int) error {
 	script, err := migrations.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, string(script)); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, `INSERT INTO migrations (version) VALUES ($1)`, version)
+	if _, err := tx.Exec(ctx, string(script)); err != nil {
 		return err
-	})
+	}
+	_, err = tx.Exec(ctx, `INSERT INTO migrations (version) VALUES ($1)`, version)
+	return err
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/wasched/wasched/internal/sqlite"
+	"github.com/wasched/wasched/internal/codec"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -35,19 +35,31 @@ func (db *DB) Load(ctx context.Context) (s journal.Snapshot, err error) {
 func load(ctx context.Context, conn *pgx.Conn) (s journal.Snapshot, revision int64, err error) {
 	p := byIndex()
 	p.Queue(`SELECT revision, last_run FROM meta`).QueryRow(func(row pgx.Row) error { return row.Scan(&revision, &s.LastRun) })
+	queueStates(p, codec.DecodeState, &s.Jobs)
 	var job string
+	var seq int64
 	var blob []byte
-	p.Queue(`SELECT job, state FROM jobs ORDER BY job`).Query(each(func() error {
-		state, err := sqlite.DecodeState(job, blob)
-		s.Jobs = append(s.Jobs, state)
+	p.Queue(`SELECT job, seq, entry FROM queued ORDER BY job, seq`).Query(each(func() error {
+		q, err := codec.DecodeQueued(job, seq, blob)
+		s.Queued = append(s.Queued, q)
 		return err
-	}, &job, &blob))
+	}, &job, &seq, &blob))
 	queueHistory(p, journal.Query{Status: journal.Running}, &s.Running)
 	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		return tx.SendBatch(ctx, p).Close()
 	})
 	slices.Reverse(s.Running)
 	return s, revision, err
+}
+
+func queueStates(p *pgx.Batch, decode func(job string, blob []byte) (journal.JobState, error), states *[]journal.JobState) {
+	var job string
+	var blob []byte
+	p.Queue(`SELECT job, state FROM jobs ORDER BY job`).Query(each(func() error {
+		state, err := decode(job, blob)
+		*states = append(*states, state)
+		return err
+	}, &job, &blob))
 }
 
 // History implements [journal.Journal].
@@ -97,47 +109,10 @@ func queueHistory(p *pgx.Batch, q journal.Query, records *[]journal.Record) {
 	var run int64
 	var blob []byte
 	query.Query(each(func() error {
-		record, err := sqlite.DecodeRecord(run, blob)
+		record, err := codec.DecodeRecord(run, blob)
 		*records = append(*records, record)
 		return err
 	}, &run, &blob))
-}
-
-// EncodeLines returns a piece of a log as the column logs.lines holds it.
-func EncodeLines(lines []journal.Line) []byte { return sqlite.EncodeLines(lines) }
-
-// Log implements [journal.Journal]. Pieces may overlap; the log ends at a gap.
-func (db *DB) Log(ctx context.Context, run int64, skip int) (lines []journal.Line, err error) {
-	skip = min(max(skip, 0), math.MaxInt32)
-	var start int
-	var blob []byte
-	p := byIndex()
-	p.Queue(`SELECT skip, lines FROM logs
-		WHERE run = $1 AND skip >= (SELECT max(skip) FROM logs WHERE run = $1 AND skip <= $2)
-		ORDER BY skip`, run, skip).Query(each(func() error {
-		piece, err := sqlite.DecodeLines(blob)
-		if known := skip + len(lines) - start; 0 <= known && known < len(piece) {
-			lines = append(lines, piece[known:]...)
-		}
-		return err
-	}, &start, &blob))
-	err = db.Pool.SendBatch(ctx, p).Close()
-	return lines, err
-}
-
-// Values implements [journal.Journal].
-func (db *DB) Values(ctx context.Context, job string) (journal.Values, error) {
-	values := journal.Values{}
-	if !isText(job) {
-		return values, nil
-	}
-	var key, value []byte
-	p := byIndex()
-	p.Queue(`SELECT key, value FROM job_values WHERE job = $1`, job).Query(each(func() error {
-		values[string(key)] = value
-		return nil
-	}, &key, &value))
-	return values, db.Pool.SendBatch(ctx, p).Close()
 }
 
 // isText reports whether a column of text can hold s. The server takes a search

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/wasched/wasched/internal/logcap"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -34,6 +35,7 @@ type Writer struct {
 	mu       sync.Mutex
 	conn     *pgx.Conn
 	revision int64
+	logs     *logcap.Ledger // nil until a transaction has read it, and after one has failed
 }
 
 var _ journal.Journal = (*Writer)(nil)
@@ -111,12 +113,34 @@ func (w *Writer) Commit(ctx context.Context, b journal.Batch) error { return w.C
 
 // CommitWith applies b and then calls also, unless that is nil, in one transaction.
 // There the planner avoids scans and sorts wherever an index will do.
+// If the server's disk is full, it deletes half of the old logs and tries once more.
 func (w *Writer) CommitWith(ctx context.Context, b journal.Batch, also func(pgx.Tx) error) error {
-	return w.transact(ctx, b.LastRun, func(tx pgx.Tx, first *pgx.Batch) error {
-		if err := apply(ctx, tx, first, &b); err != nil || also == nil {
+	commit := func(tx pgx.Tx, first *pgx.Batch) error {
+		if err := apply(ctx, tx, first, &b, w.logs); err != nil || also == nil {
 			return err
 		}
 		return also(tx)
+	}
+	err := w.transact(ctx, b.LastRun, commit)
+	if hasCode(err, diskFull) && w.halveLogs(ctx) == nil {
+		return w.transact(ctx, b.LastRun, commit)
+	}
+	return err
+}
+
+func (w *Writer) halveLogs(ctx context.Context) error {
+	err := w.transact(ctx, 0, func(tx pgx.Tx, first *pgx.Batch) error {
+		if err := send(ctx, tx, first); err != nil {
+			return err
+		}
+		return trimLogs(ctx, tx, w.logs, w.logs.Size()/2)
+	})
+	if err != nil {
+		return err
+	}
+	return w.Use(ctx, func(conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, `VACUUM logs`)
+		return err
 	})
 }
 
@@ -132,11 +156,16 @@ func (w *Writer) transact(ctx context.Context, lastRun int64, f func(tx pgx.Tx, 
 			}
 			return nil
 		})
-		err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return f(tx, first) })
-		if err == nil {
-			w.revision++
+		if w.logs == nil {
+			w.logs = new(logcap.Ledger)
+			queueCountLogs(first, w.logs)
 		}
-		return err
+		if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return f(tx, first) }); err != nil {
+			w.logs = nil
+			return err
+		}
+		w.revision++
+		return nil
 	})
 }
 

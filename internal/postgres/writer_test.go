@@ -107,7 +107,7 @@ func TestCommitWithIsOneTransaction(t *testing.T) {
 func TestRestartDeposes(t *testing.T) {
 	server := pgtest.Start(t)
 	db := open(t, server.URL()+patient)
-	must(t, db.Migrate(t.Context()))
+	must(t, db.Migrate(t.Context(), Upgrade{}))
 	for i, mode := range []pgtest.Mode{pgtest.Fast, pgtest.Immediate} {
 		w := lead(t, db)
 		must(t, w.Commit(t.Context(), claim(int64(i+1))))

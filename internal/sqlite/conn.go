@@ -23,9 +23,10 @@ type conn struct {
 
 type args []any
 
-// connect opens the database at an absolute path, and never creates it.
+// connect opens the database at an absolute path, and never creates it. Without fullfsync,
+// macOS leaves a commit in the disk's cache, where a power cut loses it.
 func connect(path string, pragmas ...string) (*conn, error) {
-	query := url.Values{"mode": {"rw"}, "_pragma": append(pragmas, "busy_timeout(10000)", "synchronous(FULL)")}
+	query := url.Values{"mode": {"rw"}, "_pragma": append(pragmas, "busy_timeout(10000)", "synchronous(FULL)", "fullfsync(1)")}
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query.Encode()}
 	db, err := sql.Open("sqlite", uri.String())
 	if err != nil {

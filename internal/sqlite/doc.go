@@ -10,35 +10,29 @@
 //
 // # Format
 //
-// PRAGMA user_version counts the files of migrations/ that have been applied.
+// PRAGMA user_version is the format's number.
 //
 //	meta           the highest run id as of the last fold, and the number of folds
 //	tail           the edits of each commit since then
 //	jobs           each job's state
+//	queued         each run that was asked for and waits; not in the tail
 //	blocks         a list of the runs with the same id>>6; the values are entries
 //	status_blocks  which blocks have a record of which status
 //	job_runs       a list of a job's runs with the same id>>16; the values are statuses
 //	logs           the earlier pieces of logs too long for an entry
-//	job_values     what runs keep for those that follow
+//	log_sizes      the bytes that each run has in logs
+//	job_values     what runs keep for those that follow; not in the tail
 //
-// Blobs are made of these, with nothing between them:
+// Records, states, lines, queued runs and values are the blobs of package codec.
+// What holds them is made of these, with nothing between them:
 //
 //	int     a signed varint, as in encoding/binary
-//	bytes   int length, then the bytes; text is the same, and need not be UTF-8
-//	time    int 0 for the zero time, or int nanoseconds+1 and int Unix seconds
+//	bytes   int length, then the bytes
 //	list    for each run, ascending: int id minus the id before, bytes value
 //	entry   bytes record, int 1 if logs has rows for the run or else 0, pieces
-//	record  text Status Job, time Due Started, int Duration ExitCode Attempt,
-//	        text Cause, int PeakMemory, text Error, int Count, time LastDue, text Node
-//	piece   int Skip, int count, and for each line:
-//	        time Time, text Stream, int Level, text Text
-//	state   int Keep, text Rule, time Cursor, int Paused, time Wake Left,
-//	        text LastStatus, time LastDue LastEnded, int StartSeq EndSeq Version,
-//	        int count, and for each that waits:
-//	        time Due LastDue, int Count, text Cause, int Attempt, time At, int Run;
-//	        text Alarm, int count, and for each notice: int run, record
+//	piece   int Skip, bytes lines
 //	edit    int kind, and then, by kind:
-//	        1 int last run       2 text job, to forget   3 text job, bytes state
+//	        1 int last run       2 bytes job, to forget   3 bytes job, bytes state
 //	        4 int run, bytes record   5 int run, bytes piece   6 int run, to drop
 //
 // A log is its pieces in logs, in its entry and in the tail, in that order. A

@@ -6,6 +6,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
+
+	"github.com/wasched/wasched/internal/codec"
+	"github.com/wasched/wasched/internal/logcap"
 )
 
 // These shifts turn a run id into the key of a row. They are part of the format.
@@ -14,15 +17,13 @@ const (
 	spanShift  = 16
 )
 
-// longestInlineLog bounds what is copied when a block is written again.
-const longestInlineLog = 512
-
 const selectBlock = `SELECT runs FROM blocks WHERE block = ?`
 
 // folder moves a tail into the other tables.
 type folder struct {
 	conn  *conn
 	tail  *tail
+	logs  *logcap.Ledger
 	index map[string]*indexChanges // by job
 
 	// Space that is used again and again.
@@ -37,12 +38,12 @@ type indexChanges struct {
 }
 
 // fold empties t into the tables. The caller is in a transaction.
-func fold(c *conn, t *tail) error {
+func fold(c *conn, t *tail, logs *logcap.Ledger) error {
 	// First, so that what follows can use the pages that this frees.
 	if err := c.exec(`DELETE FROM tail`); err != nil {
 		return err
 	}
-	f := folder{conn: c, tail: t, index: map[string]*indexChanges{}}
+	f := folder{conn: c, tail: t, logs: logs, index: map[string]*indexChanges{}}
 	if err := f.states(); err != nil {
 		return err
 	}
@@ -133,7 +134,7 @@ func (f *folder) block(runs []int64) (err error) {
 func statusesOf(block []item) []string {
 	var statuses []string
 	for _, it := range block {
-		if status, _ := heading(decodeEntry(it.value).record); !slices.Contains(statuses, string(status)) {
+		if status, _ := codec.Heading(decodeEntry(it.value).record); !slices.Contains(statuses, string(status)) {
 			statuses = append(statuses, string(status))
 		}
 	}
@@ -156,29 +157,28 @@ func (f *folder) entry(run int64, old entry) (entry, error) {
 	en, c := old, f.tail.runs[run]
 	if c.dropped {
 		en = entry{}
-		if old.spilled {
-			if err := f.conn.exec(`DELETE FROM logs WHERE run = ?`, run); err != nil {
-				return en, err
-			}
-		}
 	}
 	if c.record != nil {
 		en.record = c.record
 	}
 	f.reindex(run, old.record, en.record)
 	en.pieces = join(en.pieces, c.pieces)
-	if en.record == nil || len(en.pieces) <= longestInlineLog {
+	var spill []byte
+	if en.record != nil && len(en.pieces) > logcap.Small { // it would be copied whenever the block is written
+		spill, en = en.pieces, entry{record: en.record, spilled: true}
+	}
+	if !old.spilled && spill == nil {
 		return en, nil
 	}
-	return entry{record: en.record, spilled: true}, f.conn.exec(`INSERT INTO logs (run, pieces) VALUES (?, ?)`, run, en.pieces)
+	return en, f.updateLog(run, old, en, spill)
 }
 
 // reindex notes what job_runs must learn from a change of record. Either may be nil.
 func (f *folder) reindex(run int64, before, after []byte) {
-	was, job := heading(before)
+	was, job := codec.Heading(before)
 	var status []byte
 	if after != nil {
-		status, job = heading(after)
+		status, job = codec.Heading(after)
 	}
 	if bytes.Equal(was, status) {
 		return

@@ -16,77 +16,120 @@ const (
 	lockName     = "journal.lock"
 )
 
-// Open opens the journal in dir for a scheduler, and creates both if need be. It
-// fails with [ErrInUse], [ErrNewer] or [ErrCorrupt] rather than touch a database
-// that is not its to write.
-func Open(dir string) (*Store, error) {
-	dir, err := filepath.Abs(dir)
+// Open opens the journal in dir for a scheduler. It creates both if need be, and upgrades a
+// journal of an older format. It fails with [ErrInUse], [ErrNewer] or [ErrCorrupt] rather than
+// touch a database that is not its to write.
+func Open(dir string) (*Store, error) { return openForWriting(dir, (*Store).upgrade) }
+
+// OpenCurrent is [Open], but fails with [ErrOlder] rather than upgrade. It is for callers that
+// do not know whether this version can run the jobs.
+func OpenCurrent(dir string) (*Store, error) {
+	return openForWriting(dir, func(*Store) error {
+		return fmt.Errorf(`%w; start "wasched run" once to upgrade it, or use that version for this`, ErrOlder)
+	})
+}
+
+func openForWriting(dir string, ifOlder func(*Store) error) (*Store, error) {
+	path, err := filepath.Abs(filepath.Join(dir, databaseName))
 	if err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot create the state folder: %w", err)
 	}
-	s := &Store{
-		path: filepath.Join(dir, databaseName),
-		lock: flock.New(filepath.Join(dir, lockName), flock.SetPermissions(0o600)),
+	s := &Store{path: path}
+	if err := s.lockFolder("stop that one, or use another folder"); err != nil {
+		return nil, err
 	}
-	switch locked, err := s.lock.TryLock(); {
-	case err != nil:
-		return nil, fmt.Errorf("cannot lock the state folder: %w", err)
-	case !locked:
-		return nil, fmt.Errorf("the state folder %s is %w; stop that one, or use another folder", dir, ErrInUse)
-	}
-	if err := s.openWriter(); err != nil {
+	if err := s.openWriter(ifOlder); err != nil {
 		return nil, errors.Join(s.explain(err), s.Close())
 	}
 	return s, nil
 }
 
 // OpenReader opens the journal in dir for reading, whether or not a scheduler has
-// it open. Each read sees every commit that has returned. The error is
-// [fs.ErrNotExist] if there is no journal yet.
+// it open, and leaves it in the format that it has. Each read sees every commit
+// that has returned. The error is [fs.ErrNotExist] if there is no journal yet.
 func OpenReader(dir string) (*Store, error) {
 	path, err := filepath.Abs(filepath.Join(dir, databaseName))
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{path: path}
-	format, err := s.openReader()
-	if err == nil && format < len(migrations) {
-		err = fmt.Errorf("its format is %d; restart the daemon to bring it up to %d", format, len(migrations))
-	}
-	if err != nil {
+	if err := s.openReader(); err != nil {
 		return nil, errors.Join(s.explain(err), s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) openReader() (format int, err error) {
+// OpenStill is [OpenReader] for a journal that must not change between reads. It
+// fails with [ErrInUse] if a scheduler has the folder, and keeps one from taking it.
+func OpenStill(dir string) (*Store, error) {
+	s, err := OpenReader(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.lockFolder("stop that one first"); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) lockFolder(advice string) error {
+	dir := filepath.Dir(s.path)
+	s.lock = flock.New(filepath.Join(dir, lockName), flock.SetPermissions(0o600))
+	switch locked, err := s.lock.TryLock(); {
+	case err != nil:
+		return fmt.Errorf("cannot lock the state folder: %w", err)
+	case !locked:
+		return fmt.Errorf("the state folder %s is %w; %s", dir, ErrInUse, advice)
+	}
+	return nil
+}
+
+func (s *Store) openReader() error {
 	// SQLite would take an empty file for a new database, and delete its WAL.
 	switch info, err := os.Stat(s.path); {
 	case err != nil:
-		return 0, errors.Unwrap(err) // explain gives the path
+		return errors.Unwrap(err) // explain gives the path
 	case info.Size() == 0:
-		return 0, damage("the file is empty")
+		return damage("the file is empty")
 	}
 	// Not mode=ro, which would leave the WAL's files behind.
 	c, err := connect(s.path, "query_only(1)")
 	if err != nil {
-		return 0, err
+		return err
 	}
-	s.reader = &reader{conn: c}
-	return formatOf(c)
+	s.reader = &reader{conn: c, format: currentFormat}
+	var number int
+	switch err := c.get(`PRAGMA user_version`, nil, &number); {
+	case err != nil:
+		return err
+	case number <= 0:
+		return damage("it is not a journal of wasched")
+	case number == 1:
+		s.reader.format = olderFormat
+	case number > 2:
+		return fmt.Errorf("%w (format %d, and this one reads up to 2); upgrade wasched", ErrNewer, number)
+	}
+	return nil
 }
 
-func (s *Store) openWriter() error {
+func (s *Store) closeReader() error {
+	r := s.reader
+	if s.reader = nil; r == nil {
+		return nil
+	}
+	return r.conn.close()
+}
+
+func (s *Store) openWriter(ifOlder func(*Store) error) error {
 	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
 		if err := create(s.path); err != nil {
 			return err
 		}
 	}
-	format, err := s.openReader()
-	if err != nil {
+	if err := s.openReader(); err != nil {
 		return err
 	}
 	var verdict string
@@ -96,53 +139,16 @@ func (s *Store) openWriter() error {
 	if verdict != "ok" {
 		return damage(strings.Join(strings.Fields(verdict), " "))
 	}
+	if s.reader.format == olderFormat {
+		if err := ifOlder(s); err != nil {
+			return err
+		}
+	}
 	// The limit gives back the space of a WAL that grew behind a slow reader.
 	c, err := connect(s.path, "journal_mode(WAL)", "journal_size_limit(16777216)", "cache_size(-8192)")
 	if err != nil {
 		return err
 	}
-	s.writer = &writer{conn: c, limit: defaultFoldLimit}
-	return migrate(c, migrations, format)
-}
-
-// create makes a database under another name and moves it into place, so that a
-// file at path that is not a whole database is damage, never a crash of ours.
-func create(path string) error {
-	dir, draft := filepath.Dir(path), path+".new"
-	if err := ignore(dir); err != nil {
-		return err
-	}
-	// What a deleted database left must not be replayed into this one.
-	for _, name := range []string{path + "-wal", path + "-shm", draft + "-journal"} {
-		if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	if err := os.WriteFile(draft, nil, 0o600); err != nil { // SQLite gives its other files this mode
-		return err
-	}
-	c, err := connect(draft)
-	if err != nil {
-		return err
-	}
-	err = migrate(c, migrations, 0)
-	if err == nil {
-		err = c.exec(`PRAGMA journal_mode = WAL`)
-	}
-	if err := errors.Join(err, c.close()); err != nil {
-		return err
-	}
-	return os.Rename(draft, path) // SQLite syncs the folder with the first commit to a new WAL
-}
-
-// ignored is what wasched puts in a state folder, which may hold other files too.
-const ignored = "/.gitignore\n/journal.*\n/wasched.sock\n/token\n/cache/\n/rehearsal/\n"
-
-// ignore keeps the state out of Git, unless dir has rules of its own.
-func ignore(dir string) error {
-	path := filepath.Join(dir, ".gitignore")
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		return nil
-	}
-	return os.WriteFile(path, []byte(ignored), 0o600)
+	s.writer = newWriter(c, s.path)
+	return s.noteFiles()
 }

@@ -54,7 +54,7 @@ func TestOpenMakesAPrivateFolder(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	s := open(t, Open, t.TempDir())
-	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "busy_timeout": "10000"} {
+	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "busy_timeout": "10000", "fullfsync": "1", "auto_vacuum": "2"} {
 		var got string
 		must(t, s.writer.conn.get(`PRAGMA `+pragma, nil, &got))
 		if got != want {
@@ -105,22 +105,12 @@ func TestOpenAfterACrashWhileCreating(t *testing.T) {
 func TestRefusesANewerFormat(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, Open, dir)
-	must(t, migrate(s.writer.conn, append(slices.Clone(migrations), `CREATE TABLE later (a)`), len(migrations)))
+	must(t, s.writer.conn.exec(`PRAGMA user_version = 3`))
 	must(t, s.Close())
 	for _, how := range []func(string) (*Store, error){Open, OpenReader} {
 		_, err := how(dir)
 		wantError(t, err, ErrNewer, dir, "upgrade")
 	}
-}
-
-func TestFailedMigrationChangesNothing(t *testing.T) {
-	c := open(t, Open, t.TempDir()).writer.conn
-	if migrate(c, append(slices.Clone(migrations), `DROP TABLE jobs; DROP TABLE absent`), len(migrations)) == nil {
-		t.Fatal("the migration did not fail")
-	}
-	_, err := formatOf(c)
-	must(t, err)
-	must(t, c.exec(`SELECT * FROM jobs`))
 }
 
 func TestCorruptionIsReportedAndLeftAlone(t *testing.T) {
@@ -161,6 +151,9 @@ func TestMalformedBlobsAreReported(t *testing.T) {
 		`UPDATE blocks SET runs = substr(runs, 1, 5)`,
 	} {
 		s := open(t, Open, fixtureCopy(t))
+		commit(t, journal.Batch{}, s)
+		must(t, s.writer.tidy())
+		commit(t, journal.Batch{}, s)
 		must(t, s.writer.conn.exec(harm))
 		_, loading := s.Load(t.Context())
 		_, listing := s.History(t.Context(), journal.Query{})

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wasched/wasched/internal/codec"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -14,7 +15,21 @@ import (
 type reader struct {
 	conn *conn
 	tail tail
+	*format
 }
+
+// format is how the blobs of a database are read.
+type format struct {
+	heading func(record []byte) (status, job []byte)
+	record  func(run int64, blob []byte) (journal.Record, error)
+	state   func(job string, blob []byte) (journal.JobState, error)
+	lines   func(pieces []byte) ([]journal.Line, error)
+	// complete adds to a snapshot what its states do not hold.
+	complete func(context.Context, *reader, *journal.Snapshot) error
+	values   func(c *conn, job string, into journal.Values) error
+}
+
+var currentFormat = &format{codec.Heading, codec.DecodeRecord, codec.DecodeState, joinPieces, loadQueued, readValues}
 
 // view calls read while the tables and r.tail show the same, latest commit.
 func (r *reader) view(read func() error) error {
@@ -28,27 +43,51 @@ func (r *reader) view(read func() error) error {
 
 func (r *reader) load(ctx context.Context) (s journal.Snapshot, err error) {
 	s.LastRun = r.tail.lastRun
+	var malformed error
+	add := func(job string, blob []byte) {
+		state, err := r.state(job, blob)
+		s.Jobs, malformed = append(s.Jobs, state), cmp.Or(malformed, err)
+	}
 	var job string
 	var state []byte
-	var d decoder
 	for err := range r.conn.rows(`SELECT job, state FROM jobs`, nil, &job, &state) {
 		if err != nil {
 			return s, err
 		}
 		if r.tail.states[job] == nil {
-			d.rest = state
-			s.Jobs = append(s.Jobs, d.state(job))
+			add(job, state)
 		}
 	}
 	for job, state := range r.tail.states {
-		if d.rest = *state; d.rest != nil {
-			s.Jobs = append(s.Jobs, d.state(job))
+		if *state != nil {
+			add(job, *state)
 		}
 	}
 	slices.SortFunc(s.Jobs, func(a, b journal.JobState) int { return cmp.Compare(a.Job, b.Job) })
 	s.Running, err = r.history(ctx, journal.Query{Status: journal.Running})
+	if err = cmp.Or(err, malformed); err != nil {
+		return s, err
+	}
 	slices.Reverse(s.Running)
-	return s, cmp.Or(err, d.err)
+	err = r.complete(ctx, r, &s)
+	return s, err
+}
+
+func loadQueued(_ context.Context, r *reader, s *journal.Snapshot) error {
+	var job string
+	var seq int64
+	var blob []byte
+	for err := range r.conn.rows(`SELECT job, seq, entry FROM queued ORDER BY job, seq`, nil, &job, &seq, &blob) {
+		if err != nil {
+			return err
+		}
+		q, err := codec.DecodeQueued(job, seq, blob)
+		if err != nil {
+			return err
+		}
+		s.Queued = append(s.Queued, q)
+	}
+	return nil
 }
 
 // search gathers encoded records for a query.
@@ -85,12 +124,14 @@ func (r *reader) history(ctx context.Context, q journal.Query) ([]journal.Record
 	}
 	slices.SortFunc(s.found, func(a, b item) int { return cmp.Compare(b.run, a.run) })
 	var records []journal.Record
-	var d decoder
 	for _, it := range s.found[:min(s.limit, len(s.found))] {
-		d.rest = it.value
-		records = append(records, d.record(it.run))
+		record, err := r.record(it.run, it.value)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, record)
 	}
-	return records, d.err
+	return records, nil
 }
 
 func (s *search) covers(run int64) bool { return s.first <= run && run <= s.last }
@@ -103,7 +144,7 @@ func (s *search) wants(status []byte) bool {
 }
 
 func (s *search) offer(run int64, record []byte) {
-	if status, job := heading(record); s.wants(status) && (s.query.Job == "" || string(job) == s.query.Job) {
+	if status, job := s.heading(record); s.wants(status) && (s.query.Job == "" || string(job) == s.query.Job) {
 		s.found = append(s.found, item{run, record})
 	}
 }
@@ -192,7 +233,5 @@ func (r *reader) log(run int64) ([]journal.Line, error) {
 			spilled = join(spilled, pieces)
 		}
 	}
-	d := decoder{rest: slices.Concat(spilled, en.pieces, c.pieces)}
-	lines := d.log()
-	return lines, d.err
+	return r.lines(slices.Concat(spilled, en.pieces, c.pieces))
 }

@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/wasched/wasched/internal/codec"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -20,14 +22,18 @@ import (
 var (
 	ErrInUse    = errors.New("in use by another wasched")
 	ErrNewer    = errors.New("written by a newer wasched")
+	ErrOlder    = errors.New("written by an older wasched")
+	ErrGone     = errors.New("deleted or replaced while in use")
 	ErrCorrupt  = errors.New("the database is corrupt")
 	ErrReadOnly = errors.New("opened only for reading")
 )
 
 // Store is a [journal.Journal] in a state folder. It is safe for concurrent use.
 type Store struct {
-	path string
-	lock *flock.Flock // nil for a reader
+	path  string
+	lock  *flock.Flock // nil for a reader
+	files []heldFile   // those that a writer has open
+	gone  atomic.Bool
 
 	// Only Close holds both. It sets writer and reader to nil.
 	writing sync.Mutex
@@ -93,8 +99,10 @@ func (s *Store) Commit(ctx context.Context, b journal.Batch) error {
 		return s.explain(ErrReadOnly)
 	case s.writer == nil:
 		return s.explain(fs.ErrClosed)
+	case s.Gone():
+		return s.explain(ErrGone)
 	}
-	err := s.writer.commit(&b)
+	err := s.writer.commitMakingRoom(&b)
 	if s.wrote = time.Now(); s.lull != nil {
 		s.lull.Reset(lullAfter)
 	} else if s.writer.untidy() {
@@ -113,8 +121,12 @@ func (s *Store) tidy() {
 	if time.Since(s.wrote) < lullAfter {
 		return // the timer fired during a slow commit, which has set it again
 	}
-	if s.lull = nil; s.writer != nil && s.writer.untidy() {
-		_ = s.writer.tidy() // nothing is lost, and a lasting fault fails the next commit
+	if s.lull = nil; s.writer == nil || !s.writer.untidy() || s.Gone() {
+		return
+	}
+	// If it fails nothing is lost, and a lasting fault fails the next commit.
+	if s.writer.tidy() == nil && s.writer.untidy() {
+		s.lull = time.AfterFunc(lullAfter, s.tidy)
 	}
 }
 
@@ -127,17 +139,14 @@ func (s *Store) Close() error {
 	if s.lull != nil {
 		s.lull.Stop()
 	}
-	var err error
-	if s.reader != nil {
-		err = s.reader.conn.close()
-	}
+	err := s.closeReader()
 	if s.writer != nil {
 		err = errors.Join(err, s.writer.conn.close())
 	}
 	if s.lock != nil {
 		err = errors.Join(err, s.lock.Unlock())
 	}
-	s.reader, s.writer = nil, nil
+	s.writer = nil
 	return s.explain(err)
 }
 
@@ -159,9 +168,14 @@ type damage string
 func (d damage) Error() string { return string(d) }
 
 func damaged(err error) bool {
+	code := codeOf(err)
+	return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || errors.Is(err, codec.ErrMalformed) || errors.As(err, new(damage))
+}
+
+// codeOf returns SQLite's primary result code, or 0 if the error is not SQLite's.
+func codeOf(err error) int {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		primary := e.Code() & 0xff
-		return primary == sqlite3.SQLITE_CORRUPT || primary == sqlite3.SQLITE_NOTADB
+		return e.Code() & 0xff
 	}
-	return errors.As(err, new(damage))
+	return 0
 }

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/wasched/wasched/internal/logcap"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/journal/journaltest"
 )
@@ -156,7 +157,7 @@ func TestSizeStaysLevel(t *testing.T) {
 	dir := t.TempDir()
 	s := openHasty(t, dir, 8)
 	must(t, s.writer.conn.exec(`PRAGMA wal_autocheckpoint = 50`)) // so that a short test fills the WAL
-	w := workload{jobs: 20, width: 8, keep: 5, text: strings.Repeat("x", longestInlineLog)}
+	w := workload{jobs: 20, width: 8, keep: 5, text: strings.Repeat("x", logcap.Small)}
 	sizeAfter := func(batches int) (database, wal int64) {
 		for range batches {
 			commit(t, w.next(), s)
@@ -172,12 +173,12 @@ func TestSizeStaysLevel(t *testing.T) {
 
 func TestForgettingLeavesNoRow(t *testing.T) {
 	s := openHasty(t, t.TempDir(), 0)
-	w := workload{jobs: 2, width: 1, keep: 3, text: strings.Repeat("x", longestInlineLog), lastRun: 1<<spanShift - 8}
+	w := workload{jobs: 2, width: 1, keep: 3, text: strings.Repeat("x", logcap.Small), lastRun: 1<<spanShift - 8}
 	for range 10 {
 		commit(t, w.next(), s)
 	}
 	commit(t, journal.Batch{Forget: []string{"job-0", "job-1"}}, s)
-	for _, table := range []string{"tail", "jobs", "blocks", "status_blocks", "job_runs", "logs"} {
+	for _, table := range []string{"tail", "jobs", "blocks", "status_blocks", "job_runs", "logs", "log_sizes"} {
 		var n int
 		must(t, s.reader.conn.get(`SELECT count(*) FROM `+table, nil, &n))
 		if n > 0 {
@@ -258,7 +259,7 @@ func testRecovery(t *testing.T, fill func(*Store) (mend func())) {
 	for i := range 12 {
 		b := w.next()
 		if i%4 == 3 || i == 5 {
-			b.Logs[0].Lines[0].Text = strings.Repeat("x", 20_000<<(i/2)) // more than is free
+			b.Changes = []journal.Change{{Job: "a", Set: journal.Values{fmt.Sprint(i): make([]byte, 20_000<<(i/2))}}} // more than is free
 			mend := fill(s)
 			first, second := s.Commit(t.Context(), b), s.Commit(t.Context(), b)
 			mend()

@@ -2,12 +2,12 @@ package sqlite
 
 import (
 	"encoding/binary"
-	"time"
+
+	"github.com/wasched/wasched/internal/codec"
+	"github.com/wasched/wasched/scheduler/journal"
 )
 
-const errMalformed = damage("a stored value is malformed")
-
-// encoder appends the values that blobs are made of.
+// encoder appends the values that lists, entries, pieces and edits are made of.
 type encoder []byte
 
 func (e *encoder) int(n int64) { *e = binary.AppendVarint(*e, n) }
@@ -30,15 +30,6 @@ func (e *encoder) text(s string) {
 	*e = append(*e, s...)
 }
 
-func (e *encoder) time(t time.Time) {
-	if t.IsZero() {
-		e.int(0)
-		return
-	}
-	e.int(int64(t.Nanosecond()) + 1)
-	e.int(t.Unix())
-}
-
 // decoder reads what an encoder wrote. After a fault it has err, and yields zeros.
 type decoder struct {
 	rest []byte
@@ -47,7 +38,7 @@ type decoder struct {
 
 func (d *decoder) more() bool { return len(d.rest) > 0 }
 
-func (d *decoder) fail() { d.rest, d.err = nil, errMalformed }
+func (d *decoder) fail() { d.rest, d.err = nil, codec.ErrMalformed }
 
 func (d *decoder) int() int64 {
 	n, size := binary.Varint(d.rest)
@@ -59,32 +50,59 @@ func (d *decoder) int() int64 {
 	return n
 }
 
-// count reads the number of things that follow, each of at least a byte.
-func (d *decoder) count() int {
+// bytes returns a view, which appending to will not overwrite what follows.
+func (d *decoder) bytes() []byte {
 	n := d.int()
 	if n < 0 || n > int64(len(d.rest)) {
 		d.fail()
-		return 0
+		return nil
 	}
-	return int(n)
-}
-
-// bytes returns a view, which appending to will not overwrite what follows.
-func (d *decoder) bytes() []byte {
-	n := d.count()
 	b := d.rest[:n:n]
 	d.rest = d.rest[n:]
 	return b
 }
 
-func (d *decoder) text() string { return string(d.bytes()) }
+func (e *encoder) piece(skip int, lines []byte) {
+	e.int(int64(skip))
+	e.bytes(lines)
+}
 
-func (d *decoder) time() time.Time {
-	nanos := d.int()
-	if nanos == 0 {
-		return time.Time{}
+// joinPieces returns the lines of a log.
+func joinPieces(pieces []byte) (lines []journal.Line, err error) {
+	d := decoder{rest: pieces}
+	for d.more() {
+		skip, blob := d.int(), d.bytes()
+		if skip != int64(len(lines)) {
+			continue
+		}
+		more, err := codec.DecodeLines(blob)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, more...)
 	}
-	return time.Unix(d.int(), nanos-1).UTC()
+	return lines, d.err
+}
+
+// entry is what a block holds of one run. The zero entry is a run not there.
+type entry struct {
+	record  []byte
+	spilled bool // the table logs has the pieces before these
+	pieces  []byte
+}
+
+func (e *encoder) entry(en entry) {
+	e.bytes(en.record)
+	e.bool(en.spilled)
+	*e = append(*e, en.pieces...)
+}
+
+// decodeEntry returns no record for a malformed entry.
+func decodeEntry(value []byte) entry {
+	d := decoder{rest: value}
+	en := entry{record: d.bytes(), spilled: d.int() != 0}
+	en.pieces = d.rest
+	return en
 }
 
 // item is one element of a list.

@@ -1,8 +1,11 @@
 package sqlite
 
 import (
+	"path/filepath"
 	"slices"
 
+	"github.com/wasched/wasched/internal/codec"
+	"github.com/wasched/wasched/internal/logcap"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -22,14 +25,23 @@ const maxBare = 500
 // writer commits batches. All its other fields mirror the database, and are
 // thrown away when a commit fails, since SQLite may or may not have taken it.
 type writer struct {
+	dir   string
 	conn  *conn
 	limit foldLimit
 
 	tail    tail
 	bare    int                   // about how many of its states came with no record and nothing waiting
 	jobs    map[string]*retention // nil until start
-	scratch encoder
-	edits   encoder
+	logs    logcap.Ledger
+	bloated bool // a fold would give space back to the file system
+
+	// Space that is used again and again.
+	scratch      []byte
+	piece, edits encoder
+}
+
+func newWriter(c *conn, path string) *writer {
+	return &writer{dir: filepath.Dir(path), conn: c, limit: defaultFoldLimit}
 }
 
 // retention is what it takes to trim a job's records without reading them.
@@ -50,10 +62,11 @@ func (w *writer) commit(b *journal.Batch) error {
 		if err := w.translate(b); err != nil {
 			return err
 		}
-		for _, change := range b.Changes {
-			if err := w.change(change); err != nil {
-				return err
-			}
+		if err := w.queue(b); err != nil {
+			return err
+		}
+		if err := w.changeValues(b.Changes); err != nil {
+			return err
 		}
 		edits := slices.Clone([]byte(w.edits))
 		if err := w.tail.add(edits); err != nil {
@@ -66,40 +79,69 @@ func (w *writer) commit(b *journal.Batch) error {
 	})
 }
 
+// queue goes straight to its table, so that a long queue is never written twice.
+func (w *writer) queue(b *journal.Batch) error {
+	for _, job := range b.Forget {
+		if err := w.conn.exec(`DELETE FROM queued WHERE job = ?`, job); err != nil {
+			return err
+		}
+	}
+	for _, q := range b.Queued {
+		var err error
+		if q.Gone {
+			err = w.conn.exec(`DELETE FROM queued WHERE job = ? AND seq = ?`, q.Job, q.Seq)
+		} else {
+			err = w.conn.exec(`REPLACE INTO queued VALUES (?, ?, ?)`, q.Job, q.Seq, codec.EncodeQueued(&q))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // tidy does ahead of time what would otherwise hold up a commit.
 func (w *writer) tidy() error {
 	if err := w.transact(w.fold); err != nil {
 		return err
 	}
-	return w.conn.exec(`PRAGMA wal_checkpoint(PASSIVE)`)
+	return w.checkpoint()
 }
 
-// untidy reports whether the tail is long enough for tidy to be worth its time.
+func (w *writer) checkpoint() error { return w.conn.exec(`PRAGMA wal_checkpoint(PASSIVE)`) }
+
+// untidy reports whether tidy is worth its time.
 func (w *writer) untidy() bool {
-	return w.tail.rows > defaultFoldLimit.rows/4 || w.tail.size > defaultFoldLimit.size/16
+	return w.bloated || w.tail.rows > defaultFoldLimit.rows/4 || w.tail.size > defaultFoldLimit.size/16
 }
 
 func (w *writer) transact(work func() error) error {
 	err := w.conn.transact(beginWrite, work)
 	if err != nil {
-		w.tail, w.jobs = tail{}, nil
+		w.tail, w.jobs, w.bloated = tail{}, nil, false
 	}
 	return err
 }
 
 // fold also lets go of forgotten jobs, and of the space that a huge batch took.
 func (w *writer) fold() error {
-	w.edits, w.scratch, w.bare = nil, nil, 0
+	w.edits, w.piece, w.scratch, w.bare = nil, nil, nil, 0
 	for job, state := range w.tail.states {
 		if *state == nil {
 			delete(w.jobs, job)
 		}
 	}
-	return fold(w.conn, &w.tail)
+	if err := fold(w.conn, &w.tail, &w.logs); err != nil {
+		return err
+	}
+	return w.mindSpace()
 }
 
 // start folds the tail that was left, and learns which jobs there are.
 func (w *writer) start() error {
+	if err := w.countLogs(); err != nil {
+		return err
+	}
 	if err := w.tail.catchUp(w.conn); err != nil {
 		return err
 	}
@@ -113,8 +155,7 @@ func (w *writer) start() error {
 		if err != nil {
 			return err
 		}
-		d := decoder{rest: state}
-		w.jobs[job] = &retention{keep: int(d.int())}
+		w.jobs[job] = &retention{keep: codec.Keep(state)}
 	}
 	return nil
 }
@@ -132,6 +173,7 @@ func (w *writer) translate(b *journal.Batch) error {
 		}
 		w.edits.int(editForget)
 		w.edits.text(job)
+		w.bloated = true
 	}
 	w.edits.int(editLastRun)
 	w.edits.int(b.LastRun)
@@ -140,8 +182,7 @@ func (w *writer) translate(b *journal.Batch) error {
 		if len(b.Jobs[i].Waiting) == 0 {
 			bare++
 		}
-		w.scratch = w.scratch[:0]
-		w.scratch.state(&b.Jobs[i])
+		w.scratch = codec.AppendState(w.scratch[:0], &b.Jobs[i])
 		w.edits.int(editState)
 		w.edits.text(b.Jobs[i].Job)
 		w.edits.bytes(w.scratch)
@@ -153,11 +194,12 @@ func (w *writer) translate(b *journal.Batch) error {
 		}
 	}
 	for i := range b.Logs {
-		w.scratch = w.scratch[:0]
-		w.scratch.piece(&b.Logs[i])
+		w.scratch = codec.AppendLines(w.scratch[:0], b.Logs[i].Lines)
+		w.piece = w.piece[:0]
+		w.piece.piece(b.Logs[i].Skip, w.scratch)
 		w.edits.int(editPiece)
 		w.edits.int(b.Logs[i].Run)
-		w.edits.bytes(w.scratch)
+		w.edits.bytes(w.piece)
 	}
 	for i := range b.Jobs {
 		if err := w.retain(&b.Jobs[i]); err != nil {
@@ -184,8 +226,7 @@ func (w *writer) put(r *journal.Record) error {
 			runs[kind] = slices.Delete(ids, i, i+1)
 		}
 	}
-	w.scratch = w.scratch[:0]
-	w.scratch.record(r)
+	w.scratch = codec.AppendRecord(w.scratch[:0], r)
 	w.edits.int(editRecord)
 	w.edits.int(r.Run)
 	w.edits.bytes(w.scratch)
@@ -195,6 +236,7 @@ func (w *writer) put(r *journal.Record) error {
 func (w *writer) retain(state *journal.JobState) error {
 	job := w.job(state.Job)
 	if state.Keep < job.keep {
+		w.bloated = true
 		if _, err := w.runsOf(state.Job); err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
--- The journal. Its blobs are those that package store describes.
+-- The journal. Its blobs are those that package codec describes.
 --
 -- Rows here die at the rate of runs, whatever the size of the table, so
 -- autovacuum goes by their number. It does not truncate, which would lock out

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wasched/wasched/internal/sample"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -27,6 +28,8 @@ func Run(t *testing.T, open func(t *testing.T) journal.Journal) {
 	}{
 		{"StartsEmpty", startsEmpty},
 		{"KeepsEveryField", keepsEveryField},
+		{"KeepsExtremes", keepsExtremes},
+		{"Queued", queued},
 		{"ResultReplacesClaim", resultReplacesClaim},
 		{"Queries", queries},
 		{"Retention", retention},
@@ -46,41 +49,74 @@ func startsEmpty(s subject) {
 	s.wantLog(1, 0, nil)
 }
 
+// The values are filled by reflection, so a field that is added to a type is tested at once.
 func keepsEveryField(s subject) {
-	first := time.Unix(0, 0)
+	for variant := range 4 {
+		state, q, r := sample.Of[journal.JobState](variant), sample.Of[journal.Queued](variant), sample.Of[journal.Record](variant)
+		q.Job, q.Gone = state.Job, false
+		r.Job, r.Run = state.Job, r.Run+int64(variant)
+		log := journal.Output{Run: r.Run, Lines: sample.Of[[]journal.Line](variant)}
+		b := journal.Batch{
+			LastRun: r.Run, Jobs: []journal.JobState{state}, Queued: []journal.Queued{q}, Records: []journal.Record{r}, Logs: []journal.Output{log},
+		}
+		s.commit(b)
+		s.wantSnapshot(journal.Snapshot{LastRun: r.Run, Jobs: b.Jobs, Queued: b.Queued})
+		s.wantRecords(journal.Query{Job: r.Job, Limit: 1}, b.Records)
+		s.wantLog(r.Run, 0, log.Lines)
+	}
+}
+
+func keepsExtremes(s subject) {
+	first, epoch := time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC), time.Unix(0, 0)
 	last := time.Date(9999, 12, 31, 23, 59, 59, 999_999_999, time.UTC)
-	at := func(n int) time.Time { return time.Date(2300, 1, n, 2, 3, 4, n, time.FixedZone("", 19800)) }
 	var everyByte []byte
 	for b := range 256 {
 		everyByte = append(everyByte, byte(b))
 	}
-	const job, run = `it's "é" 100%_`, math.MaxInt64 - 1
+	const run = math.MaxInt64 - 1
+	r := journal.Record{
+		Run: run, Job: "a", Due: epoch, Started: first, LastDue: last, Status: journal.Failed,
+		ExitCode: -1, Error: string(everyByte), Origin: journal.SlotOrigin,
+	}
 	b := journal.Batch{
 		LastRun: run,
-		Jobs: []journal.JobState{{
-			Job: job, Rule: "@daily", Cursor: last, Paused: true, Keep: math.MaxInt32, Wake: first, Left: at(1),
-			LastStatus: journal.Lost, LastDue: at(2), LastEnded: at(3), StartSeq: 1 << 40, EndSeq: 1 << 41, Version: 1 << 44,
-			Alarm: journal.Missed, Notices: []journal.Record{{Run: 7, Job: job, Due: last, Status: journal.Missed, Duration: 1, Error: string(everyByte)}},
-			Waiting: []journal.Waiting{
-				{Due: first, LastDue: last, Count: 1 << 42, Cause: journal.CatchUp, Attempt: 2, At: at(4), Run: 1<<60 + 1},
-				{Due: at(5), Cause: journal.Manual},
-			},
-		}},
-		Records: []journal.Record{{
-			Run: run, Job: job, Due: first, Started: at(6), Duration: time.Hour + 1, Status: journal.Failed, ExitCode: -1,
-			Attempt: 3, Cause: journal.Wake, PeakMemory: 1 << 33, Error: string(everyByte), Count: 1 << 43, LastDue: last, Node: "nœud-1",
-		}},
+		Jobs: []journal.JobState{
+			{Job: "a", Keep: 1, Cursor: last, Wake: epoch, Trouble: &journal.Record{}, Waiting: []journal.Waiting{{}}, Notices: []journal.Notice{{Record: r}, {}}},
+			{Job: "all zero"},
+		},
+		Queued:  []journal.Queued{{Job: "a"}},
+		Records: []journal.Record{r},
 		Logs: []journal.Output{{Run: run, Lines: []journal.Line{
 			{Time: last, Stream: "stderr", Level: slog.LevelDebug, Text: string(everyByte)},
-			{Time: first, Stream: "log", Level: slog.LevelError, Text: strings.Repeat("long ", 20_000)},
+			{Time: epoch, Stream: "log", Level: slog.LevelError, Text: strings.Repeat("long ", 20_000)},
 			{},
 		}}},
 	}
 	s.commit(b)
-	s.wantSnapshot(journal.Snapshot{LastRun: run, Jobs: b.Jobs})
+	s.wantSnapshot(journal.Snapshot{LastRun: run, Jobs: b.Jobs, Queued: b.Queued})
 	s.wantRecords(journal.ForRun(run), b.Records)
-	s.wantRecords(journal.Query{Job: job}, b.Records)
 	s.wantLog(run, 0, b.Logs[0].Lines)
+}
+
+func queued(s subject) {
+	jobs := []journal.JobState{{Job: "B"}, {Job: "a"}}
+	a2, a10, b3 := journal.Queued{Job: "a", Seq: 2}, journal.Queued{Job: "a", Seq: 10}, journal.Queued{Job: "B", Seq: 3}
+	s.commit(journal.Batch{Jobs: jobs, Queued: []journal.Queued{a10, b3, a2}})
+	s.commit(journal.Batch{Jobs: jobs}) // a state does not carry its job's queue
+	s.wantSnapshot(journal.Snapshot{Jobs: jobs, Queued: []journal.Queued{b3, a2, a10}})
+
+	a10.Settled = true
+	edits := journal.Batch{Queued: []journal.Queued{
+		{Job: "a", Seq: 2, Gone: true}, {Job: "a", Seq: 99, Gone: true},
+		{Job: "a", Seq: 11}, {Job: "a", Seq: 11, Gone: true},
+		{Job: "a", Seq: 10, Gone: true}, a10,
+	}}
+	s.commit(edits)
+	s.commit(edits)
+	s.wantSnapshot(journal.Snapshot{Jobs: jobs, Queued: []journal.Queued{b3, a10}})
+
+	s.commit(journal.Batch{Forget: []string{"a"}, Jobs: jobs[1:], Queued: []journal.Queued{a2}})
+	s.wantSnapshot(journal.Snapshot{Jobs: jobs, Queued: []journal.Queued{b3, a2}})
 }
 
 func resultReplacesClaim(s subject) {
@@ -184,6 +220,18 @@ func values(s subject) {
 	s.commit(second)
 	want("a", journal.Values{"k\x00é": {0, 0xff}, "empty": {3}})
 	want("b", journal.Values{"new": {5}})
+
+	many, half := journal.Values{}, journal.Values{}
+	for n := range 500 {
+		many[fmt.Sprint(n)], half[fmt.Sprint(2*n)] = []byte{byte(n)}, nil
+	}
+	s.commit(journal.Batch{Changes: []journal.Change{{Job: "c", Set: many}, {Job: "b", Set: many}, {Job: "b", Clear: true}}})
+	s.commit(journal.Batch{Changes: []journal.Change{{Job: "c", Set: half}}})
+	for key := range half {
+		delete(many, key)
+	}
+	want("b", journal.Values{})
+	want("c", many)
 }
 
 // Each batch replaces the only two records there are, so a read that finds
@@ -212,7 +260,7 @@ func readsSeeWholeBatches(s subject) {
 }
 
 func record(run int64, job string, status journal.Status) journal.Record {
-	return journal.Record{Run: run, Job: job, Status: status, Due: time.Unix(1_800_000_000+run, 0), Attempt: 1, Cause: journal.Schedule}
+	return journal.Record{Run: run, Job: job, Status: status, Due: time.Unix(1_800_000_000+run, 0).UTC(), Attempt: 1, Cause: journal.Schedule}
 }
 
 // batch returns a batch of the records, with a state for each of their jobs.
@@ -230,7 +278,7 @@ func batch(keep int, records ...journal.Record) journal.Batch {
 func lines(texts ...string) []journal.Line {
 	var lines []journal.Line
 	for _, text := range texts {
-		lines = append(lines, journal.Line{Time: time.Unix(1_800_000_000, 1), Stream: "stdout", Text: text})
+		lines = append(lines, journal.Line{Time: time.Unix(1_800_000_000, 1).UTC(), Stream: "stdout", Text: text})
 	}
 	return lines
 }

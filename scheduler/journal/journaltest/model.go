@@ -51,7 +51,7 @@ func (g *generator) job() string { return jobName(g.IntN(modelJobs)) }
 
 func (g *generator) recentRun() int64 { return pick(g, g.runs[max(0, len(g.runs)-60):]...) }
 
-func (g *generator) time() time.Time { return time.Unix(g.Int64N(253e9), g.Int64N(1e9)) }
+func (g *generator) time() time.Time { return time.Unix(g.Int64N(253e9), g.Int64N(1e9)).UTC() }
 
 func (g *generator) status() journal.Status {
 	return pick(g, journal.OK, journal.Running, pick(g, journal.Statuses()...))
@@ -86,6 +86,9 @@ func (g *generator) batch() journal.Batch {
 		job := jobName(n)
 		if g.IntN(4) == 0 || slices.ContainsFunc(b.Records, func(r journal.Record) bool { return r.Job == job }) {
 			b.Jobs = append(b.Jobs, g.state(job, 1+4*n))
+			for range g.IntN(3) {
+				b.Queued = append(b.Queued, journal.Queued{Job: job, Seq: g.Int64N(4), Waiting: journal.Waiting{Due: g.time()}, Gone: g.IntN(3) == 0})
+			}
 		}
 	}
 	return b

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -51,17 +54,15 @@ func (s subject) log(run int64, skip int) []journal.Line {
 
 func (s subject) wantSnapshot(want journal.Snapshot) {
 	s.Helper()
-	got := s.load()
-	if got.LastRun != want.LastRun || !slices.EqualFunc(got.Jobs, want.Jobs, sameState) ||
-		!slices.EqualFunc(got.Running, want.Running, sameRecord) {
-		s.Fatalf("Load:\n got %+v\nwant %+v", got, want)
+	if d := diff(want, s.load()); d != "" {
+		s.Fatalf("Load (-want +got):\n%s", d)
 	}
 }
 
 func (s subject) wantRecords(q journal.Query, want []journal.Record) {
 	s.Helper()
-	if got := s.history(q); !slices.EqualFunc(got, want, sameRecord) {
-		s.Fatalf("History(%+v):\n got %+v\nwant %+v", q, got, want)
+	if d := diff(want, s.history(q)); d != "" {
+		s.Fatalf("History(%+v) (-want +got):\n%s", q, d)
 	}
 }
 
@@ -78,36 +79,14 @@ func (s subject) wantRuns(q journal.Query, want ...int64) {
 
 func (s subject) wantLog(run int64, skip int, want []journal.Line) {
 	s.Helper()
-	if got := s.log(run, skip); !slices.EqualFunc(got, want, sameLine) {
-		s.Fatalf("Log(%d, %d):\n got %.80v\nwant %.80v", run, skip, got, want)
+	if d := diff(want, s.log(run, skip)); d != "" {
+		s.Fatalf("Log(%d, %d) (-want +got):\n%s", run, skip, d)
 	}
 }
 
-func sameRecord(a, b journal.Record) bool {
-	for _, r := range []*journal.Record{&a, &b} {
-		r.Due, r.Started, r.LastDue = r.Due.UTC(), r.Started.UTC(), r.LastDue.UTC()
+func diff[T any](want, got T) string {
+	if reflect.DeepEqual(want, got) { // much quicker
+		return ""
 	}
-	return a == b
-}
-
-func sameLine(a, b journal.Line) bool {
-	a.Time, b.Time = a.Time.UTC(), b.Time.UTC()
-	return a == b
-}
-
-func sameState(a, b journal.JobState) bool {
-	if !slices.EqualFunc(a.Notices, b.Notices, sameRecord) {
-		return false
-	}
-	for _, s := range []*journal.JobState{&a, &b} {
-		s.Cursor, s.Wake, s.Left = s.Cursor.UTC(), s.Wake.UTC(), s.Left.UTC()
-		s.LastDue, s.LastEnded = s.LastDue.UTC(), s.LastEnded.UTC()
-		var waiting []journal.Waiting
-		for _, w := range s.Waiting {
-			w.Due, w.LastDue, w.At = w.Due.UTC(), w.LastDue.UTC(), w.At.UTC()
-			waiting = append(waiting, w)
-		}
-		s.Waiting, s.Notices = waiting, nil
-	}
-	return reflect.DeepEqual(a, b)
+	return cmp.Diff(want, got, cmpopts.EquateEmpty())
 }

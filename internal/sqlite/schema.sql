@@ -1,4 +1,6 @@
--- Format 1. The package comment describes the blobs.
+-- The package comment describes the blobs.
+
+PRAGMA user_version = 2;
 
 CREATE TABLE meta (
     last_run INTEGER NOT NULL,
@@ -9,6 +11,8 @@ INSERT INTO meta VALUES (0, 0);
 CREATE TABLE tail (seq INTEGER PRIMARY KEY, edits BLOB NOT NULL) STRICT;
 
 CREATE TABLE jobs (job TEXT PRIMARY KEY, state BLOB NOT NULL) STRICT, WITHOUT ROWID;
+
+CREATE TABLE queued (job TEXT NOT NULL, seq INTEGER NOT NULL, entry BLOB NOT NULL, PRIMARY KEY (job, seq)) STRICT, WITHOUT ROWID;
 
 CREATE TABLE blocks (block INTEGER PRIMARY KEY, runs BLOB NOT NULL) STRICT;
 
@@ -28,4 +32,12 @@ CREATE TABLE job_runs (
 CREATE TABLE logs (seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, pieces BLOB NOT NULL) STRICT;
 CREATE INDEX logs_by_run ON logs (run);
 
-CREATE TABLE job_values (job TEXT NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, PRIMARY KEY (job, key)) STRICT;
+CREATE TABLE log_sizes (
+    job  TEXT NOT NULL,
+    kind INTEGER NOT NULL, -- journal.Kind
+    run  INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    PRIMARY KEY (job, kind, run)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE job_values (job TEXT NOT NULL, bucket INTEGER NOT NULL, pairs BLOB NOT NULL, PRIMARY KEY (job, bucket)) STRICT;
