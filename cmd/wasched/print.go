@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"time"
 
@@ -63,6 +64,8 @@ func relative(t, now time.Time) string {
 		return "-"
 	case distance.Abs() < time.Second:
 		return "now"
+	case distance.Abs() == math.MaxInt64: // too far for a duration
+		return fmt.Sprint("in the year ", t.Year())
 	case distance < 0:
 		return spell.Roughly(-distance.Round(time.Second)) + " ago"
 	}

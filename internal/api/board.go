@@ -77,7 +77,8 @@ func (v view) board(ctx context.Context, f Filter) (Board, error) {
 		return Board{}, err
 	}
 	var b Board
-	var failing, missed, others []*config.Job
+	var failing, missed []*config.Job
+	others := make([]*config.Job, 0, len(file.Jobs))
 	words, tags := strings.Fields(strings.ToLower(norm.NFC.String(f.Search))), map[string]int{}
 	for _, job := range file.Jobs {
 		status, err := statusOf(job.Name)
@@ -103,7 +104,7 @@ func (v view) board(ctx context.Context, f Filter) (Board, error) {
 	b.Tags = b.Tags[:min(len(b.Tags), boardTags)]
 	slices.Sort(b.Tags)
 
-	page := slices.Concat(failing, missed, others)
+	page := slices.Insert(others, 0, append(failing, missed...)...)
 	b.Matched = len(page)
 	if f.Limit <= 0 || f.Limit > boardJobs {
 		f.Limit = boardJobs

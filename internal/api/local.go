@@ -9,10 +9,10 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Local is the service of a scheduler in this process, whose Log and CancelRun it takes as they are.
+// Local is the service of a scheduler in this process.
 type Local struct {
-	*scheduler.Scheduler
 	File      func() *config.File // the one in force
+	Scheduler *scheduler.Scheduler
 	Rehearsal bool
 }
 
@@ -20,7 +20,7 @@ func (l Local) view() view {
 	return view{
 		past: l.Scheduler, values: scheduler.Operate(l.Scheduler),
 		file:     func(context.Context) (*config.File, error) { return l.File(), nil },
-		statuses: func(context.Context) (*config.File, statusFunc, error) { return l.File(), l.Job, nil },
+		statuses: func(context.Context) (*config.File, statusFunc, error) { return l.File(), l.Scheduler.Job, nil },
 	}
 }
 
@@ -36,6 +36,11 @@ func (l Local) Board(ctx context.Context, f Filter) (Board, error) { return l.vi
 // History implements [Service].
 func (l Local) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
 	return l.view().history(ctx, q)
+}
+
+// Log implements [Service].
+func (l Local) Log(ctx context.Context, run int64, skip int) ([]journal.Line, error) {
+	return l.Scheduler.Log(ctx, run, skip)
 }
 
 // Trigger implements [Service].
@@ -70,4 +75,9 @@ func (l Local) Cancel(ctx context.Context, name string) (int, error) {
 		return 0, notFound(err)
 	}
 	return l.Scheduler.Cancel(ctx, job.Name)
+}
+
+// CancelRun implements [Service].
+func (l Local) CancelRun(ctx context.Context, run int64) error {
+	return l.Scheduler.CancelRun(ctx, run)
 }

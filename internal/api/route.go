@@ -32,28 +32,20 @@ func route[T any](mux *http.ServeMux, pattern string, f func(*http.Request) (T, 
 		}
 		// An advance of the clock may have outlasted the server's own deadline.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute))
+		w.Header().Set("Content-Type", "application/json")
 		if err != nil {
 			Refuse(w, Status(err), err.Error())
-		} else {
-			reply(w, http.StatusOK, answer)
+		} else if err := json.NewEncoder(w).Encode(answer); err != nil { // which writes all or nothing
+			Refuse(w, http.StatusInternalServerError, "the answer cannot be written: "+err.Error())
 		}
 	})
 }
 
 // Refuse answers with an [Error].
 func Refuse(w http.ResponseWriter, status int, message string) {
-	reply(w, status, Error{Message: message})
-}
-
-func reply[T any](w http.ResponseWriter, status int, answer T) {
-	body, err := json.Marshal(answer)
-	if err != nil {
-		Refuse(w, http.StatusInternalServerError, "the answer cannot be written as JSON: "+err.Error())
-		return
-	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(body, '\n')) // only a client that left can fail it
+	_ = json.NewEncoder(w).Encode(Error{Message: message}) // only a client that left can fail it
 }
 
 func checkQuery(r *http.Request, takes []string) error {

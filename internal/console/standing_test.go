@@ -55,7 +55,7 @@ jobs.bad.schedule = "@start"`)
 	visit(t, file.String(), guests{"hog": endless, "bad": failAtOnce}, func(s *site) {
 		broken := s.service.File().Find("broken").Plan(guests{})
 		broken.Fault = "broken.wasm is cut short"
-		s.must(s.service.Add(broken))
+		s.must(s.service.Scheduler.Add(broken))
 		time.Sleep(150 * time.Second)
 
 		const headline, lock = "1 job is failing, 1 job cannot load, 1 job missed a slot", `the lock "db", held by hog`

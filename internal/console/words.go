@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -121,6 +122,8 @@ func (c clock) At(t time.Time) *moment {
 	switch {
 	case d.Abs() < time.Second:
 		m.Relative = "now"
+	case d.Abs() == math.MaxInt64: // too far for a duration
+		m.Relative = fmt.Sprint("in the year ", t.Year())
 	case d > 0:
 		m.Relative = "in " + coarse(d)
 	default:

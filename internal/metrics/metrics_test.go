@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
@@ -300,6 +302,35 @@ func TestTheManualNamesEveryMetricAndNoOther(t *testing.T) {
 		}
 		if got, want := families(string(manualText)), families(served); !slices.Equal(got, want) {
 			r.Errorf("the manual has\n%s, and a scrape\n%s", got, want)
+		}
+	})
+}
+
+// A scheduler keeps its idle jobs small, and a reader must leave them so.
+func TestReadingEveryJobLeavesNothingBehind(t *testing.T) {
+	names := make([]string, 20_000)
+	for i := range names {
+		names[i] = "job" + strconv.Itoa(i)
+	}
+	live := func() int64 {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.GC() // which empties the pools
+		runtime.ReadMemStats(&m)
+		return int64(m.HeapAlloc)
+	}
+	withRig(t, manual(names...), func(r *rig) {
+		time.Sleep(time.Minute)
+		synctest.Wait()
+		before := live()
+		service := api.Local{File: r.file.Load, Scheduler: r.scheduler}
+		r.scrape()
+		_, err := service.Jobs(r.Context(), api.Selection{})
+		r.must(err)
+		_, err = service.Board(r.Context(), api.Filter{Recent: 20})
+		r.must(err)
+		if each := (live() - before) / int64(len(names)); each > 50 {
+			r.Errorf("each job takes %d bytes more", each)
 		}
 	})
 }
