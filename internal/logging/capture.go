@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/scheduler/journal"
 )
 
 // The limits on what a guest prints. Those of a run count its three streams together.
@@ -31,16 +32,10 @@ type Capture struct {
 
 	mu                  sync.Mutex // held during emit, which keeps the lines in order
 	stdout, stderr, log stream
-	bytes, lines        int        // emitted, or in tail
-	tail                []heldLine // the latest lines, once the start has had its share
-	leftOut             int        // lines
+	bytes, lines        int            // emitted, or in tail
+	tail                []journal.Line // the latest lines, once the start has had its share
+	leftOut             int            // lines
 	closed              bool
-}
-
-type heldLine struct {
-	stream string
-	level  slog.Level
-	text   string
 }
 
 type stream struct {
@@ -86,11 +81,11 @@ func (c *Capture) Close() {
 	c.stdout.flush()
 	c.stderr.flush()
 	if c.leftOut > 0 {
-		c.emit(c.tail[0].stream, slog.LevelWarn, fmt.Sprintf("output truncated: %s left out here, as a run's log keeps %d lines and %s",
+		c.emit(c.tail[0].Stream, slog.LevelWarn, fmt.Sprintf("output truncated: %s left out here, as a run's log keeps %d lines and %s",
 			spell.Count(c.leftOut, "line"), maxRunLines, spell.FormatSize(maxRunBytes)))
 	}
 	for _, line := range c.tail {
-		c.emit(line.stream, line.level, line.text)
+		c.emit(line.Stream, line.Level, line.Text)
 	}
 	c.tail, c.closed = nil, true
 }
@@ -148,12 +143,12 @@ func (s *stream) send(line []byte) {
 		c.emit(s.name, s.level, string(line))
 		return
 	}
-	c.tail = append(c.tail, heldLine{s.name, s.level, string(line)})
+	c.tail = append(c.tail, journal.Line{Stream: s.name, Level: s.level, Text: string(line)})
 	for c.lines > maxRunLines || c.bytes > maxRunBytes { // the newest line always fits
 		c.lines--
-		c.bytes -= len(c.tail[0].text)
+		c.bytes -= len(c.tail[0].Text)
 		c.leftOut++
-		c.tail[0] = heldLine{} // or the array would keep its text
+		c.tail[0] = journal.Line{} // or the array would keep its text
 		c.tail = c.tail[1:]
 	}
 }

@@ -40,9 +40,18 @@ func Record(log *slog.Logger, r journal.Record) {
 // and any other handler gets its fields.
 type wholeRecord journal.Record
 
+func recordIn(v slog.Value) (r wholeRecord, ok bool) {
+	if v.Kind() == slog.KindLogValuer { // or Any would allocate
+		r, ok = v.Any().(wholeRecord)
+	}
+	return r, ok
+}
+
 // LogValue implements [slog.LogValuer].
-func (r wholeRecord) LogValue() slog.Value {
-	attrs := append(make([]slog.Attr, 0, 14),
+func (r wholeRecord) LogValue() slog.Value { return slog.GroupValue(r.appendFields(nil)...) }
+
+func (r wholeRecord) appendFields(attrs []slog.Attr) []slog.Attr {
+	attrs = append(attrs,
 		slog.String("run", strconv.FormatInt(r.Run, 10)), slog.String("job", r.Job), slog.Time("due", r.Due.UTC()))
 	if !r.Started.IsZero() {
 		attrs = append(attrs, slog.Time("started", r.Started.UTC()))
@@ -57,5 +66,5 @@ func (r wholeRecord) LogValue() slog.Value {
 	if r.Node != "" {
 		attrs = append(attrs, slog.String("node", r.Node))
 	}
-	return slog.GroupValue(attrs...)
+	return attrs
 }

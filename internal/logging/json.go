@@ -47,8 +47,8 @@ func appendPlain(line []byte, r slog.Record) []byte {
 	add(slog.String(slog.LevelKey, levelName(r.Level)))
 	add(slog.String(slog.MessageKey, r.Message))
 	r.Attrs(func(a slog.Attr) bool {
-		if value := a.Value.Resolve(); a.Key == "" && value.Kind() == slog.KindGroup {
-			for _, field := range value.Group() {
+		if record, ok := recordIn(a.Value); ok {
+			for _, field := range record.appendFields(make([]slog.Attr, 0, 14)) {
 				add(field)
 			}
 		} else {

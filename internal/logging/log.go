@@ -122,7 +122,7 @@ func (h *handler) write(ctx context.Context, r slog.Record, event string) error 
 
 func (h *handler) writeText(r slog.Record, event string) {
 	h.text.write(r.Time, func(t *text) {
-		if record, ok := h.find(r, "").Any().(wholeRecord); ok {
+		if record, ok := recordIn(h.find(r, "")); ok {
 			t.run(r.Time, journal.Record(record))
 		} else if event == "output" {
 			t.output(r, h.word(r, "job"), h.word(r, "stream"))
@@ -154,9 +154,7 @@ func (h *handler) word(r slog.Record, key string) string {
 	return ""
 }
 
-func (h *handler) WithAttrs(attrs []slog.Attr) slog.Handler { return h.with(attrs...) }
-
-func (h *handler) with(attrs ...slog.Attr) *handler {
+func (h *handler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	child := *h
 	if !h.grouped {
 		child.attrs = slices.Concat(h.attrs, attrs)
@@ -168,8 +166,8 @@ func (h *handler) with(attrs ...slog.Attr) *handler {
 }
 
 func (h *handler) WithGroup(name string) slog.Handler {
-	if h.word(slog.Record{}, "event") == "" {
-		h = h.with(defaultEvent) // the last chance to put it at the top of the object
+	if !h.grouped && h.word(slog.Record{}, "event") == "" {
+		return h.WithAttrs([]slog.Attr{defaultEvent}).WithGroup(name) // the last chance to put it at the top of the object
 	}
 	child := *h
 	child.grouped = true
