@@ -34,9 +34,7 @@ func DecodeRecord(run int64, blob []byte) (journal.Record, error) {
 // Heading returns views of the two fields by which the blob of a record is found.
 func Heading(record []byte) (status, job []byte) {
 	c := reader(record)
-	data(&c, tagStatus, &status)
-	data(&c, tagJob, &job)
-	return status, job
+	return c.takeShort(tagStatus), c.takeShort(tagJob)
 }
 
 // AppendState appends the blob of a job's state, which lacks its name.

@@ -56,7 +56,7 @@ func withUnknownFields(blob []byte) []byte {
 func TestUnknownFieldsArePassedOver(t *testing.T) {
 	// The tag 1 is not among a record's own, and comes before those that are.
 	r := sample.Of[journal.Record](0)
-	record := withUnknownFields(AppendRecord([]byte{1<<3 | byte(protowire.BytesType), 1, 'x'}, &r))
+	record := withUnknownFields(AppendRecord(protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), 0), &r))
 	got, err := DecodeRecord(r.Run, record)
 	same(t, r, got, err)
 
@@ -91,7 +91,7 @@ func TestTheFormatStands(t *testing.T) {
 			Release: 5, Queue: "q", Lock: "l", Memory: 6, Timeout: 7, MinWake: 8,
 		}),
 		EncodeOutcome(journal.Outcome{
-			Status: "s", Err: errors.New("e"), ExitCode: 1, PeakMemory: 2, Wake: at,
+			Status: "s", Err: errors.New("e"), ExitCode: 1, PeakMemory: 2, Wake: time.Unix(1<<37, 2),
 			Changes: journal.Values{"k": {3}}, Elsewhere: &journal.Elsewhere{Node: "n", Started: at, Took: 4},
 		}),
 	} {
@@ -102,12 +102,12 @@ func TestTheFormatStands(t *testing.T) {
 	}
 }
 
-const format = `1201731a016a220202042a0202043004380640084a0163500a5a0165600c6a02020472016e780e
-08021201721a0174220202042a0218023201733a020204420202044a0202045004580660086802720202047a0202048201016f8a01020204920102080a9a010161a2010166aa010164b201070a01651202080cba01020204
-0a170a0202041202020418022201632804320202043806400810021a0172
-0a0c0a0202041201731802220174
-080212016a1a02020420042a016330063a0202044008480a5201715a016c600c680e7010
-0a0173120165180220042a02020432060a016b1201033a090a016e120202041808
+const format = `1201731a016a2102ca9a3b000000002902ca9a3b000000003004380640084a0163500a5a0165600c6902ca9a3b0000000072016e780e
+08021201721a01742102ca9a3b000000002a0218023201733902ca9a3b000000004102ca9a3b000000004902ca9a3b0000000050045806600868027102ca9a3b000000007902ca9a3b000000008201016f890102ca9a3b00000000920102080a9a010161a2010166aa010164b201070a01651202080cb90102ca9a3b00000000
+0a260902ca9a3b000000001102ca9a3b00000000180222016328043102ca9a3b000000003806400810021a0172
+0a110902ca9a3b000000001201731802220174
+080212016a1902ca9a3b0000000020042a016330063902ca9a3b000000004008480a5201715a016c600c680e7010
+0a0173120165180220042a078080808080080432060a016b1201033a0e0a016e1102ca9a3b000000001808
 map[{ 9}:map[key:[]]]`
 
 func FuzzDecodeState(f *testing.F) {

@@ -1,7 +1,9 @@
 package codec
 
 import (
+	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -21,9 +23,12 @@ type coder struct {
 
 func reader(blob []byte) coder { return coder{reading: true, blob: blob} }
 
+// putTag and putInt use package binary, whose varints are the same and are inlined.
 func (c *coder) putTag(tag protowire.Number, kind protowire.Type) {
-	c.blob = protowire.AppendTag(c.blob, tag, kind)
+	c.blob = binary.AppendUvarint(c.blob, protowire.EncodeTag(tag, kind))
 }
+
+func (c *coder) putInt(n int64) { c.blob = binary.AppendVarint(c.blob, n) }
 
 // advance moves past the n bytes that protowire has consumed; it gives a fault as a negative n.
 func (c *coder) advance(n int) {
@@ -34,20 +39,28 @@ func (c *coder) advance(n int) {
 	c.blob = c.blob[n:]
 }
 
-// seek moves to the value of a field, past those with lower tags, and reports whether it is there.
+// seek moves to the value of a field, past those with lower tags, and reports whether it is
+// there. One of another wire type is a fault.
 func (c *coder) seek(tag protowire.Number, kind protowire.Type) bool {
-	for len(c.blob) > 0 {
-		found, foundKind, n := protowire.ConsumeTag(c.blob)
-		if found > tag {
-			return false
-		}
-		c.advance(n)
-		if found == tag && foundKind == kind {
-			return true
-		}
-		c.advance(protowire.ConsumeFieldValue(found, foundKind, c.blob))
+	found, ok := c.seekAny(tag)
+	if ok && found != kind {
+		c.advance(-1)
 	}
-	return false
+	return ok && found == kind
+}
+
+func (c *coder) seekAny(tag protowire.Number) (kind protowire.Type, ok bool) {
+	for len(c.blob) > 0 {
+		found, kind, n := protowire.ConsumeTag(c.blob)
+		if found > tag {
+			break
+		}
+		if c.advance(n); found == tag {
+			return kind, true
+		}
+		c.advance(protowire.ConsumeFieldValue(found, kind, c.blob))
+	}
+	return 0, false
 }
 
 func (c *coder) takeInt() int64 {
@@ -62,8 +75,6 @@ func (c *coder) takeBytes() []byte {
 	c.advance(n)
 	return value
 }
-
-func (c *coder) putInt(n int64) { c.blob = protowire.AppendVarint(c.blob, protowire.EncodeZigZag(n)) }
 
 func number[T ~int | ~int64](c *coder, tag protowire.Number, n *T) {
 	switch {
@@ -93,7 +104,7 @@ func text[T ~string](c *coder, tag protowire.Number, s *T) {
 		*s = T(c.takeBytes())
 	case !c.reading && *s != "":
 		c.putTag(tag, protowire.BytesType)
-		c.blob = protowire.AppendString(c.blob, string(*s))
+		c.blob = append(binary.AppendUvarint(c.blob, uint64(len(*s))), *s...)
 	}
 }
 
@@ -108,19 +119,48 @@ func data(c *coder, tag protowire.Number, b *[]byte) {
 	}
 }
 
-// instant is a packed pair of numbers: Unix seconds and nanoseconds. It is read in UTC.
+// takeShort reads as data does. It is quick if the field comes next, and its tag and its length
+// take a byte each.
+func (c *coder) takeShort(tag protowire.Number) (value []byte) {
+	b := c.blob
+	if len(b) < 2 || uint64(b[0]) != protowire.EncodeTag(tag, protowire.BytesType) || b[1] >= 0x80 || len(b) < 2+int(b[1]) {
+		data(c, tag, &value)
+		return value
+	}
+	end := 2 + int(b[1])
+	c.blob = b[end:]
+	return b[2:end:end]
+}
+
+// instant is Unix nanoseconds in 64 bits, which reach from 1678 to 2262. Any other time is a
+// packed pair of numbers, its seconds and nanoseconds. It is read in UTC.
 func instant(c *coder, tag protowire.Number, t *time.Time) {
-	switch {
-	case c.reading && c.seek(tag, protowire.BytesType):
+	const reach = math.MaxInt64/int64(time.Second) - 1
+	switch seconds := t.Unix(); {
+	case c.reading:
+		c.takeInstant(tag, t)
+	case -reach < seconds && seconds < reach:
+		c.putTag(tag, protowire.Fixed64Type)
+		c.blob = binary.LittleEndian.AppendUint64(c.blob, uint64(t.UnixNano()))
+	case !t.IsZero():
+		start := c.open(tag)
+		c.putInt(seconds)
+		c.putInt(int64(t.Nanosecond()))
+		c.close(start)
+	}
+}
+
+func (c *coder) takeInstant(tag protowire.Number, t *time.Time) {
+	switch kind, ok := c.seekAny(tag); {
+	case ok && kind == protowire.Fixed64Type:
+		nanos, n := protowire.ConsumeFixed64(c.blob)
+		c.advance(n)
+		*t = time.Unix(0, int64(nanos)).UTC()
+	case ok:
 		c.enter(func() {
 			seconds := c.takeInt()
 			*t = time.Unix(seconds, c.takeInt()).UTC()
 		})
-	case !c.reading && !t.IsZero():
-		start := c.open(tag)
-		c.putInt(t.Unix())
-		c.putInt(int64(t.Nanosecond()))
-		c.close(start)
 	}
 }
 

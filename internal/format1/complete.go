@@ -63,9 +63,7 @@ func (p past) complete(s *journal.JobState) {
 	case p.missed != nil:
 		s.Trouble, s.Alarm = p.missed, cmp.Or(s.Alarm, journal.StandingMissed)
 	default:
-		// What was told of has no record now, or is no longer a cause for alarm. Told
-		// would then announce a recovery at once, so the alarm waits for an ok run.
-		return
+		return // an alarm whose record has gone stays until a run is ok
 	}
 	s.Trouble.Error = strings.ToValidUTF8(s.Trouble.Error[:min(len(s.Trouble.Error), maxTroubleError)], "")
 }

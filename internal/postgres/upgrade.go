@@ -54,7 +54,7 @@ func (u Upgrade) ready(ctx context.Context, q querier) error {
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
 		return fmt.Errorf("the cluster is of an older wasched, and is left as it is: %w", err)
 	}
-	rows, _ := q.Query(ctx, `SELECT DISTINCT name FROM nodes WHERE seen > clock_timestamp() - interval '8 s' ORDER BY name`)
+	rows, _ := q.Query(ctx, `SELECT DISTINCT name FROM nodes WHERE abs(extract(epoch FROM clock_timestamp() - seen)) < 8 ORDER BY name`)
 	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err == nil && len(names) > 0 {
 		return nodesAlive(names)

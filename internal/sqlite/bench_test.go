@@ -79,8 +79,42 @@ func BenchmarkManyJobs(b *testing.B) {
 	})
 }
 
+// BenchmarkValues commits changes to a job that has 9,000 keys, and reads them all.
+func BenchmarkValues(b *testing.B) {
+	s := open(b, Open, b.TempDir())
+	for _, keys := range []int{9000, 1} {
+		b.Run(fmt.Sprint("change=", keys), func(b *testing.B) {
+			set := journal.Values{}
+			for n := range keys {
+				set[fmt.Sprint("key-", n)] = make([]byte, 16)
+			}
+			for b.Loop() {
+				for _, value := range set {
+					value[0]++
+				}
+				commit(b, journal.Batch{Changes: []journal.Change{{Job: "a", Set: set}}}, s)
+			}
+		})
+	}
+	b.Run("read", func(b *testing.B) {
+		for b.Loop() {
+			_, err := s.Values(b.Context(), "a")
+			must(b, err)
+		}
+	})
+}
+
 func tailSize(s *Store) int {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	return s.writer.tail.size
+}
+
+// BenchmarkOneRun commits a claim and a result at a time.
+func BenchmarkOneRun(b *testing.B) {
+	s := open(b, Open, b.TempDir())
+	w := workload{jobs: 10, keep: 200, width: 1, text: "hello"}
+	for b.Loop() {
+		commit(b, w.next(), s)
+	}
 }

@@ -37,11 +37,11 @@ func makeDraft(path string, fill func(*writer) error) error {
 	if err := os.WriteFile(draftOf(path), nil, 0o600); err != nil { // SQLite gives its other files this mode
 		return err
 	}
-	c, err := connect(draftOf(path), "auto_vacuum(INCREMENTAL)")
+	c, err := connect(draftOf(path))
 	if err != nil {
 		return err
 	}
-	err = c.transact(beginWrite, func() error { return c.exec(schema) })
+	err = c.exec(schema)
 	if err == nil {
 		err = fill(newWriter(c, path))
 	}

@@ -145,10 +145,11 @@ func (s *Store) openWriter(ifOlder func(*Store) error) error {
 		}
 	}
 	// The limit gives back the space of a WAL that grew behind a slow reader.
-	c, err := connect(s.path, "journal_mode(WAL)", "journal_size_limit(16777216)", "cache_size(-8192)")
+	c, err := connect(s.path, "journal_mode(WAL)", "journal_size_limit(16777216)", "cache_size(-8192)", checkpointAt(walSize))
 	if err != nil {
 		return err
 	}
 	s.writer = newWriter(c, s.path)
-	return s.noteFiles()
+	s.held, err = hold(s.path, s.path+"-wal", s.path+"-shm", s.lock.Path())
+	return err
 }

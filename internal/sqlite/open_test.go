@@ -3,6 +3,7 @@ package sqlite
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -54,7 +55,7 @@ func TestOpenMakesAPrivateFolder(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	s := open(t, Open, t.TempDir())
-	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "busy_timeout": "10000", "fullfsync": "1", "auto_vacuum": "2"} {
+	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "busy_timeout": "10000", "fullfsync": "1", "auto_vacuum": "2", "page_size": fmt.Sprint(pageSize)} {
 		var got string
 		must(t, s.writer.conn.get(`PRAGMA `+pragma, nil, &got))
 		if got != want {
@@ -147,7 +148,8 @@ func TestCorruptionIsReportedAndLeftAlone(t *testing.T) {
 func TestMalformedBlobsAreReported(t *testing.T) {
 	for _, harm := range []string{
 		`UPDATE tail SET edits = x'7e'`,
-		`UPDATE jobs SET state = substr(state, 1, 5)`,
+		`UPDATE jobs SET state = substr(state, 1, 4)`,
+		`UPDATE queued SET entry = substr(entry, 1, 5)`,
 		`UPDATE blocks SET runs = substr(runs, 1, 5)`,
 	} {
 		s := open(t, Open, fixtureCopy(t))

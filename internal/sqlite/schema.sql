@@ -1,5 +1,9 @@
 -- The package comment describes the blobs.
 
+PRAGMA page_size = 8192;
+PRAGMA auto_vacuum = INCREMENTAL; -- so that the file can shrink
+
+BEGIN;
 PRAGMA user_version = 2;
 
 CREATE TABLE meta (
@@ -41,3 +45,4 @@ CREATE TABLE log_sizes (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE job_values (job TEXT NOT NULL, bucket INTEGER NOT NULL, pairs BLOB NOT NULL, PRIMARY KEY (job, bucket)) STRICT;
+COMMIT;

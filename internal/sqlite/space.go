@@ -1,9 +1,9 @@
 package sqlite
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,8 +17,9 @@ import (
 // This file keeps logs from filling the volume, and gives space back.
 
 const (
-	pageSize = 4096
-	plenty   = 1 << 50
+	pageSize = 8192 // as in schema.sql
+	walSize  = 4 << 20
+	plenty   = 1 << 50 // of free bytes
 	// spareBytes is how much of the database may be unused. The tail needs most of that again.
 	spareBytes = 6 << 20
 
@@ -26,6 +27,10 @@ const (
 	// delete, a file holds that space, and goes when the volume is full.
 	reserveName = "journal.reserve"
 	reserveSize = 8 << 20
+
+	// With less room than tightRoom, the tail and the WAL are emptied at tightSize, and not at 4 MiB.
+	tightRoom = 64 << 20
+	tightSize = 256 << 10
 
 	// largeLogs is the size from which the logs of a batch are not tried on a volume that lacks
 	// room for them. They would leave a WAL that fills it.
@@ -45,18 +50,34 @@ func (w *writer) mindSpace() error {
 	if err := w.trimLogs(min(logcap.Total, (w.logs.Size()+unused+free)/2)); err != nil {
 		return err
 	}
+	if err := w.setTight(unused+free < tightRoom); err != nil {
+		return err
+	}
 	w.mindReserve(free)
 	unused, err = w.unusedBytes()
 	if w.bloated = unused > spareBytes; err != nil || !w.bloated {
 		return err
 	}
-	for err := range w.conn.rows(`PRAGMA incremental_vacuum(1024)`, nil) { // a row for each page
+	for err := range w.conn.rows(`PRAGMA incremental_vacuum(512)`, nil) { // a row for each page
 		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+func (w *writer) setTight(tight bool) error {
+	if tight == w.tight {
+		return nil
+	}
+	if w.tight = tight; tight {
+		return w.conn.exec("PRAGMA " + checkpointAt(tightSize))
+	}
+	return w.conn.exec("PRAGMA " + checkpointAt(walSize))
+}
+
+// checkpointAt returns the pragma that has the WAL start over at that size.
+func checkpointAt(size int) string { return fmt.Sprintf("wal_autocheckpoint(%d)", size/pageSize) }
 
 func (w *writer) unusedBytes() (int64, error) {
 	var pages int64
@@ -85,8 +106,7 @@ func (w *writer) commitMakingRoom(b *journal.Batch) error {
 	for full(err) {
 		_ = os.Remove(filepath.Join(w.dir, reserveName))
 		_ = w.checkpoint() // lets the WAL start over, if the database has room for it
-		failure := w.transact(func() error { return cmp.Or(w.countLogs(), w.trimLogs(w.logs.Size()/2)) })
-		last := failure != nil || w.logs.Size() == 0
+		last := w.transact(w.halveLogs) != nil || w.logs.Size() == 0
 		_ = w.checkpoint()
 		if err = w.commitIfRoom(b); full(err) && len(b.Logs) > 0 {
 			err = w.commit(withoutLogs(*b))
@@ -96,6 +116,13 @@ func (w *writer) commitMakingRoom(b *journal.Batch) error {
 		}
 	}
 	return err
+}
+
+func (w *writer) halveLogs() error {
+	if err := w.countLogs(); err != nil { // a commit that failed may have left the ledger wrong
+		return err
+	}
+	return w.trimLogs(w.logs.Size() / 2)
 }
 
 func (w *writer) commitIfRoom(b *journal.Batch) error {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -30,10 +29,9 @@ var (
 
 // Store is a [journal.Journal] in a state folder. It is safe for concurrent use.
 type Store struct {
-	path  string
-	lock  *flock.Flock // nil for a reader
-	files []heldFile   // those that a writer has open
-	gone  atomic.Bool
+	path string
+	lock *flock.Flock // nil for a reader
+	held *holding     // likewise
 
 	// Only Close holds both. It sets writer and reader to nil.
 	writing sync.Mutex

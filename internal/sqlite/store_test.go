@@ -178,7 +178,7 @@ func TestForgettingLeavesNoRow(t *testing.T) {
 		commit(t, w.next(), s)
 	}
 	commit(t, journal.Batch{Forget: []string{"job-0", "job-1"}}, s)
-	for _, table := range []string{"tail", "jobs", "blocks", "status_blocks", "job_runs", "logs", "log_sizes"} {
+	for _, table := range []string{"tail", "jobs", "queued", "blocks", "status_blocks", "job_runs", "logs", "log_sizes"} {
 		var n int
 		must(t, s.reader.conn.get(`SELECT count(*) FROM `+table, nil, &n))
 		if n > 0 {

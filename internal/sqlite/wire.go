@@ -41,6 +41,11 @@ func (d *decoder) more() bool { return len(d.rest) > 0 }
 func (d *decoder) fail() { d.rest, d.err = nil, codec.ErrMalformed }
 
 func (d *decoder) int() int64 {
+	if len(d.rest) > 0 && d.rest[0]&0x81 == 0 { // from 0 to 63, as most are
+		n := d.rest[0] >> 1
+		d.rest = d.rest[1:]
+		return int64(n)
+	}
 	n, size := binary.Varint(d.rest)
 	if size <= 0 {
 		d.fail()

@@ -33,6 +33,7 @@ type writer struct {
 	bare    int                   // about how many of its states came with no record and nothing waiting
 	jobs    map[string]*retention // nil until start
 	logs    logcap.Ledger
+	tight   bool // the volume has little room
 	bloated bool // a fold would give space back to the file system
 
 	// Space that is used again and again.
@@ -72,7 +73,7 @@ func (w *writer) commit(b *journal.Batch) error {
 		if err := w.tail.add(edits); err != nil {
 			return err
 		}
-		if w.tail.rows > w.limit.rows || w.tail.size > w.limit.size || w.bare > maxBare {
+		if w.tail.rows > w.limit.rows || w.tail.size > w.limit.size || w.tight && w.tail.size > tightSize || w.bare > maxBare {
 			return w.fold()
 		}
 		return w.conn.exec(`INSERT INTO tail VALUES (?, ?)`, w.tail.rows, edits)

@@ -161,7 +161,7 @@ func (s *Server) Up() error {
 		close(ended)
 	}()
 	// The log is asked and not the port, where another server might answer.
-	for limit := time.After(patience); !strings.Contains(s.Log(), "ready to accept connections"); {
+	for limit := time.After(patience); !strings.Contains(s.Log(), "ready to accept"); {
 		select {
 		case <-ended:
 			s.process = nil

@@ -1,0 +1,38 @@
+package logcap
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+func TestExcess(t *testing.T) {
+	quiet, loud, louder := Account{Job: "quiet"}, Account{Job: "loud"}, Account{Job: "loud", Kind: journal.KindOther}
+	for name, c := range map[string]struct {
+		sizes map[Account]int64
+		room  int64
+		want  map[Account]int64
+	}{
+		"all fit":          {map[Account]int64{quiet: 10, loud: 90}, 100, nil},
+		"over its own cap": {map[Account]int64{loud: PerAccount, louder: PerAccount + 1}, Total, map[Account]int64{louder: PerAccount/8 + 1}},
+		"the largest lose": {map[Account]int64{quiet: 40, loud: 100, louder: 200}, 200, map[Account]int64{loud: 30, louder: 130}},
+		"no room":          {map[Account]int64{quiet: 1, loud: 2}, 0, map[Account]int64{quiet: 1, loud: 2}},
+		"runs in progress": {map[Account]int64{{Job: "loud", Kind: journal.KindRunning}: Total}, 0, nil},
+	} {
+		var l Ledger
+		for account, size := range c.sizes {
+			l.Add(account, size)
+		}
+		got := l.Excess(c.room)
+		if !maps.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+		for account, excess := range got {
+			l.Add(account, -excess)
+		}
+		if again := l.Excess(c.room); len(again) > 0 {
+			t.Errorf("%s: and then %v", name, again)
+		}
+	}
+}
