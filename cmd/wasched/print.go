@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"math"
 	"strings"
 	"time"
 
@@ -46,6 +48,14 @@ func printTable(w io.Writer, rows [][]string) error {
 	return err
 }
 
+// shorten keeps so many characters of a text, and adds mark if there were more.
+func shorten(text string, most int, mark string) string {
+	if short := fmt.Sprintf("%.*s", most, text); len(short) < len(text) {
+		return short + mark
+	}
+	return text
+}
+
 // relative says how far t is from now: "in 5m", "3h20m ago", or "-" for no time.
 func relative(t, now time.Time) string {
 	distance := t.Sub(now)
@@ -54,6 +64,8 @@ func relative(t, now time.Time) string {
 		return "-"
 	case distance.Abs() < time.Second:
 		return "now"
+	case distance.Abs() == math.MaxInt64: // too far for a duration
+		return fmt.Sprint("in the year ", t.Year())
 	case distance < 0:
 		return spell.Roughly(-distance.Round(time.Second)) + " ago"
 	}
