@@ -17,13 +17,17 @@ var (
 	ErrCorrupt = sqlite.ErrCorrupt // its database is damaged, and is left as it is
 )
 
+// ErrGone is in the error of every commit once the folder, or a file of the journal, has been
+// deleted or replaced. No run starts from then on: stop the scheduler.
+var ErrGone = sqlite.ErrGone
+
 // Journal is a [journal.Journal] on disk. It is safe for concurrent use.
 type Journal struct{ store *sqlite.Store }
 
 var _ journal.Journal = (*Journal)(nil)
 
 // Open opens the journal in dir, which should be on a local disk. It creates
-// what is missing, for the owner's eyes only.
+// what is missing, for the owner's eyes only, and upgrades an older format.
 func Open(dir string) (*Journal, error) {
 	s, err := sqlite.Open(dir)
 	if err != nil {

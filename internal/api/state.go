@@ -93,7 +93,7 @@ func (o Offline) Values(ctx context.Context, job string) (journal.Values, error)
 
 // moveState holds the state folder meanwhile, as a daemon would.
 func (o Offline) moveState(ctx context.Context, job, to string) error {
-	s, err := sqlite.Open(o.Folder)
+	s, err := sqlite.OpenCurrent(o.Folder)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ var errSharedSession = errors.New("a pooler shares its sessions between clients,
 	"set its pool_mode to session, or connect directly")
 
 // upgradeRetry is the pause between looks at the older nodes that an upgrade waits for.
-const upgradeRetry = 250 * time.Millisecond
+const upgradeRetry = 500 * time.Millisecond
 
 // Check returns nil if the schema is there and of this version, or else says what to do.
 func (db *DB) Check(ctx context.Context) error {
