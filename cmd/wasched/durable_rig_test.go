@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -25,11 +26,12 @@ import (
 // keeps their logs, which tell what the guests did without asking the journal.
 type rig struct {
 	*testing.T
-	dir    string
-	env    []string // besides the usual
-	daemon *os.Process
-	exited chan struct{}
-	stderr bytes.Buffer // of the latest daemon; read it only once that has exited
+	dir     string
+	program string   // if not the one under test
+	env     []string // besides the usual
+	daemon  *os.Process
+	exited  chan struct{}
+	stderr  bytes.Buffer // of the latest daemon; read it only once that has exited
 
 	mu      sync.Mutex
 	partial []byte
@@ -67,7 +69,7 @@ func (r *rig) must(err error) {
 
 // command finds the program where TestMain has put it. It does not outlive the test.
 func (r *rig) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(r.Context(), "wasched", args...)
+	cmd := exec.CommandContext(r.Context(), cmp.Or(r.program, "wasched"), args...)
 	cmd.Dir = r.dir
 	cmd.Env = []string{"XDG_CACHE_HOME=" + r.dir, "HOME=" + r.dir, "TZ=UTC", "GORACE=atexit_sleep_ms=0 halt_on_error=1", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
 	cmd.Env = append(cmd.Env, r.env...)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,5 +71,19 @@ func TestMigrate(t *testing.T) {
 		if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "moved to a cluster") {
 			t.Errorf("%s without the database: %s", verb, out)
 		}
+	}
+}
+
+func TestMigrateFromFormat1(t *testing.T) {
+	folder := t.TempDir()
+	if err := os.CopyFS(folder, os.DirFS("../../internal/format1/testdata/folder")); err != nil {
+		t.Fatal(err)
+	}
+	out, err := exec.Command("wasched", "migrate", "--state", folder, "--database", pgtest.Start(t).URL()+"&connect_timeout=60").CombinedOutput()
+	if want := "(jobs: 14, records: 13, log lines: 22, values: 1)"; err != nil || !strings.Contains(string(out), want) {
+		t.Errorf("got %v: %s\nwant %q", err, out, want)
+	}
+	if _, err := sqlite.OpenCurrent(folder); !errors.Is(err, sqlite.ErrOlder) {
+		t.Errorf("the folder is no longer of format 1: %v", err)
 	}
 }

@@ -140,7 +140,7 @@ func configure(url string) (*pgxpool.Config, error) {
 	}
 	conn := config.ConnConfig
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
-	if !strings.Contains(url, "target_session_attrs") {
+	if conn.ValidateConnect == nil && !strings.Contains(url, "target_session_attrs") {
 		conn.ValidateConnect = wantPrimary
 	}
 	for name, value := range map[string]string{

@@ -22,8 +22,8 @@ var defaultFoldLimit = foldLimit{rows: 1024, size: 4 << 20}
 // They are small but slow to fold, and gain nothing by waiting.
 const maxBare = 500
 
-// writer commits batches. All its other fields mirror the database, and are
-// thrown away when a commit fails, since SQLite may or may not have taken it.
+// writer commits batches. Its tail, jobs and logs mirror the database, and are read
+// again after a commit fails, since SQLite may or may not have taken it.
 type writer struct {
 	dir   string
 	conn  *conn
