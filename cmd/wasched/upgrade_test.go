@@ -92,7 +92,8 @@ func (r *upgradeRig) wantCarriesOn() {
 	r.awaitStatus(14, journal.Running)
 	r.wantStandings()
 	r.wantOutput("xxx", "trigger", "counter", "--wait")
-	r.refused("", "trigger", "told", "--wait")
+	r.do("trigger", "told")
+	r.awaitMessage("told failed")
 	r.do("trigger", "away", "--wait")
 	var told []string
 	r.until("four notifications have come", func() bool {
