@@ -70,9 +70,9 @@ func activity(job api.Job, now time.Time) string {
 	}
 	standing := words.Label(job.Standing)
 	if job.Standing == journal.StandingCannotLoad {
-		standing += " (" + shorten(job.Fault, 200, "…") + ")"
+		standing += " (" + words.Clip(job.Fault, 200) + ")"
 	} else if job.Standing.Troubled() && job.Trouble != nil {
-		standing += " (" + shorten(words.Reason(*job.Trouble), 200, "…") + ")"
+		standing += " (" + words.Clip(words.Reason(*job.Trouble), 200) + ")"
 	}
 	add(job.Standing != journal.StandingOK, standing)
 	add(job.Paused && !job.Enabled, "paused")

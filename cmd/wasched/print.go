@@ -48,14 +48,6 @@ func printTable(w io.Writer, rows [][]string) error {
 	return err
 }
 
-// shorten keeps so many characters of a text, and adds mark if there were more.
-func shorten(text string, most int, mark string) string {
-	if short := fmt.Sprintf("%.*s", most, text); len(short) < len(text) {
-		return short + mark
-	}
-	return text
-}
-
 // relative says how far t is from now: "in 5m", "3h20m ago", or "-" for no time.
 func relative(t, now time.Time) string {
 	distance := t.Sub(now)

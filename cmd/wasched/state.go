@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
 )
 
 func (a *app) stateCommand() *cobra.Command {
@@ -58,7 +59,10 @@ func printState(job string, values []api.Value, asJSON bool) error {
 	}
 	rows := [][]string{{"KEY", "SIZE", "VALUE"}}
 	for _, v := range values {
-		text := shorten(v.Value, 100, "… (--json has it all)")
+		text := words.Clip(v.Value, 100)
+		if text != v.Value {
+			text += " (--json has it all)"
+		}
 		if v.Encoding != "" {
 			text = v.Encoding + ": " + text
 		}

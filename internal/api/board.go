@@ -185,11 +185,11 @@ func (v view) row(ctx context.Context, job Job, recent int, withLog bool) (Row, 
 }
 
 func (h handlers) board(r *http.Request) (Board, error) {
-	var skip, limit, recent int64
-	if err := errors.Join(number(r, "skip", &skip), number(r, "limit", &limit), number(r, "recent", &recent)); err != nil {
+	f := Filter{Search: r.FormValue("search"), Tag: r.FormValue("tag"), Show: r.FormValue("show")}
+	if err := errors.Join(number(r, "skip", &f.Skip), number(r, "limit", &f.Limit), number(r, "recent", &f.Recent)); err != nil {
 		return Board{}, err
 	}
-	return h.Board(r.Context(), Filter{r.FormValue("search"), r.FormValue("tag"), r.FormValue("show"), int(skip), int(limit), int(recent)})
+	return h.Board(r.Context(), f)
 }
 
 // Board implements [Service].

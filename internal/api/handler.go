@@ -131,15 +131,13 @@ func (h handlers) setPaused(paused bool) func(*http.Request) (selected, error) {
 }
 
 func (h handlers) runs(r *http.Request) ([]journal.Record, error) {
-	q := journal.Query{Job: r.FormValue("job"), Status: journal.Status(strings.ToLower(r.FormValue("status")))}
+	q := journal.Query{Job: r.FormValue("job"), Status: journal.Status(strings.ToLower(r.FormValue("status"))), Limit: defaultLimit}
 	if q.Status != "" && !slices.Contains(journal.Statuses(), q.Status) {
 		return nil, badRequest(fmt.Errorf("status is %q, not one of %q", q.Status, journal.Statuses()))
 	}
-	limit := int64(defaultLimit)
-	if err := errors.Join(number(r, "before", &q.Before), number(r, "after", &q.After), number(r, "limit", &limit)); err != nil {
+	if err := errors.Join(number(r, "before", &q.Before), number(r, "after", &q.After), number(r, "limit", &q.Limit)); err != nil {
 		return nil, err
 	}
-	q.Limit = int(limit)
 	records, err := h.History(r.Context(), q)
 	return append([]journal.Record{}, records...), err
 }
@@ -157,7 +155,7 @@ func (h handlers) run(r *http.Request) (*journal.Record, error) {
 }
 
 func (h handlers) log(r *http.Request) ([]Line, error) {
-	var skip int64
+	var skip int
 	if err := number(r, "skip", &skip); err != nil {
 		return nil, err
 	}
@@ -165,7 +163,7 @@ func (h handlers) log(r *http.Request) ([]Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := h.Log(r.Context(), record.Run, int(skip))
+	log, err := h.Log(r.Context(), record.Run, skip)
 	lines := make([]Line, len(log))
 	for i, line := range log {
 		lines[i] = LineOf(line)

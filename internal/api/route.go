@@ -79,7 +79,7 @@ func readBody[T any](r *http.Request, to *T) error {
 }
 
 // number reads a part of the path or else of the query, if it is there.
-func number(r *http.Request, name string, to *int64) error {
+func number[T int | int64](r *http.Request, name string, to *T) error {
 	text := cmp.Or(r.PathValue(name), r.FormValue(name))
 	if text == "" {
 		return nil
@@ -88,6 +88,6 @@ func number(r *http.Request, name string, to *int64) error {
 	if err != nil {
 		return badRequest(fmt.Errorf("%s is %q, not a whole number", name, text))
 	}
-	*to = int64(n)
+	*to = T(n)
 	return nil
 }

@@ -90,9 +90,7 @@ func (d *decoder) file(zone *time.Location) (*File, error) {
 	}
 	d.checkChains(f)
 	d.checkSecretFiles(f)
-	if err := d.err(); d.refusedDir {
-		return nil, dirError{err}
-	} else if err != nil {
+	if err := d.err(); err != nil {
 		return nil, err
 	}
 	return f, nil

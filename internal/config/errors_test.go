@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/wasched/wasched/runtime"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected errors in testdata")
@@ -141,6 +144,21 @@ func TestNoErrorRepeatsWhatMayBeASecret(t *testing.T) {
 	} {
 		if got := refusal(t, "[jobs.a]\nschedule = 'manual'\n"+line); strings.Contains(got, "hunter") || !strings.HasPrefix(got, "schedules.toml:") {
 			t.Errorf("%s: %s", line, got)
+		}
+	}
+}
+
+// Each key that is not public, and so any that is added later, keeps its value to itself.
+func TestAKeysSecrecyHoldsInEveryMistake(t *testing.T) {
+	refuseAll := func(runtime.Mount) error { return errors.New("it is refused") }
+	for _, key := range jobKeys {
+		for _, value := range []string{`hunter2`, `"hunter2\u0000"`, `["hunter2\u0000"]`, `{ A = "hunter2\u0000" }`, `{ A = ["hunter2"] }`} {
+			text := fmt.Sprintf("[jobs.a]\nschedule = 'manual'\n%s = %s\n[jobs.b]\nschedule = 'manual'\ndirs = '.:/in'", key.name, value)
+			_, err := ParseChecked("schedules.toml", []byte(text), refuseAll)
+			err = fmt.Errorf("not reloaded: %w", err)
+			if key.secrecy == secret && strings.Contains(err.Error(), "hunter") || key.secrecy != public && strings.Contains(Discreet(err), "hunter") {
+				t.Errorf("%s = %s: %v\nand discreetly: %s", key.name, value, err, Discreet(err))
+			}
 		}
 	}
 }

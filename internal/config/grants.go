@@ -22,10 +22,6 @@ type DirCheck func(runtime.Mount) error
 // accepted later as it is.
 var ErrDir = errors.New("a granted folder was refused")
 
-type dirError struct{ error }
-
-func (dirError) Is(target error) bool { return target == ErrDir }
-
 // Secret says where a value is to be read at each run: from a variable or from a file.
 type Secret struct {
 	Name      string // of the job's variable

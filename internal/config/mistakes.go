@@ -22,7 +22,12 @@ type problem struct {
 }
 
 // mistakes is the error of a file that is refused, with one line for each, in two forms.
-type mistakes struct{ full, discreet []string }
+type mistakes struct {
+	full, discreet []string
+	refusedDir     bool
+}
+
+func (m *mistakes) Is(target error) bool { return target == ErrDir && m.refusedDir }
 
 func (m *mistakes) Error() string { return strings.Join(m.full, "\n") }
 
@@ -55,7 +60,7 @@ func (d *decoder) err() error {
 	slices.SortFunc(d.problems, func(a, b problem) int {
 		return cmp.Or(cmp.Compare(a.offset, b.offset), strings.Compare(a.message, b.message))
 	})
-	m := &mistakes{}
+	m := &mistakes{refusedDir: d.refusedDir}
 	for _, p := range d.problems[:min(len(d.problems), maxProblems)] {
 		where, _ := splitKey(p.at)
 		m.add(fmt.Sprint(d.doc.path, ":", p.line), where+p.message, d.discreet(p))

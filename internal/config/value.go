@@ -12,6 +12,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
 	"github.com/wasched/wasched/scheduler/calendar"
 )
 
@@ -215,7 +216,7 @@ func timeText(t time.Time) string {
 // words converts the items at v to the text of arguments or variables. A float keeps its
 // spelling, because 3.10 is more often a version than a number.
 func (v value) words(items []any) ([]string, error) {
-	var words, spellings []string
+	var texts, spellings []string
 	if slices.ContainsFunc(items, func(raw any) bool { _, ok := raw.(float64); return ok }) {
 		spellings = v.decoder.doc.spellings(v.key, len(items))
 	}
@@ -226,16 +227,16 @@ func (v value) words(items []any) ([]string, error) {
 			if strings.ContainsRune(raw, 0) {
 				return nil, item.errorf("has a NUL character, which WASI cannot pass: use stdin")
 			}
-			words = append(words, raw)
+			texts = append(texts, raw)
 		case int64, bool:
-			words = append(words, describe(raw))
+			texts = append(texts, describe(raw))
 		case float64:
-			words = append(words, spellings[i])
+			texts = append(texts, spellings[i])
 		default:
 			return nil, item.errorf("is not text, a number or a boolean: write it in quotes")
 		}
 	}
-	return words, nil
+	return texts, nil
 }
 
 // describe shows a plain value as TOML has it, and names the kind of any other.
@@ -258,9 +259,4 @@ func describe(raw any) string {
 func quote(text string) string { return strconv.Quote(shorten(text)) }
 
 // shorten keeps an error about a huge value readable.
-func shorten(text string) string {
-	if short := fmt.Sprintf("%.80s", text); len(short) < len(text) {
-		return short + "…"
-	}
-	return text
-}
+func shorten(text string) string { return words.Clip(text, 80) }

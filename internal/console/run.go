@@ -95,7 +95,7 @@ func (p *runPage) show(log []journal.Line, until int) {
 	}
 	for n, room := p.Last, shownOfLog; n > max(p.Last-linesPerPage, 0) && room > 0; n-- {
 		line := log[n-1]
-		text := clip(spell.Printable(line.Text), shownOfLine)
+		text := words.Clip(spell.Printable(line.Text), shownOfLine)
 		p.Lines = append(p.Lines, logLine{n, line.Time.In(p.Now.Location()).Format("15:04:05.000"), source(line), text})
 		p.First, room = n, room-len(text)
 	}

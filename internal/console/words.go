@@ -24,7 +24,7 @@ const (
 // functions are the templates' words. Whatever a plugin, a file or a request wrote goes
 // through brief or lines, and html/template then keeps it from being markup.
 var functions = template.FuncMap{
-	"brief":     func(text string) string { return spell.Printable(clip(text, briefText)) },
+	"brief":     func(text string) string { return spell.Printable(words.Clip(text, briefText)) },
 	"lines":     func(text string) string { return block(text, longText) },
 	"count":     count,
 	"commas":    commas,
@@ -39,18 +39,9 @@ var functions = template.FuncMap{
 	"ended":     ended,
 }
 
-func clip(text string, most int) string {
-	for i := range text {
-		if most--; most < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
 // block is [spell.Printable] for a text of several lines.
 func block(text string, most int) string {
-	lines := strings.Split(clip(text, most), "\n")
+	lines := strings.Split(words.Clip(text, most), "\n")
 	for i, line := range lines {
 		lines[i] = spell.Printable(strings.TrimSuffix(line, "\r"))
 	}

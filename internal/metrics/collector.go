@@ -21,8 +21,6 @@ var (
 	jobsByStanding = describe("jobs_by_standing", "Jobs in the file in force, by their standing.", "standing")
 	jobsOmitted    = describe("jobs_without_series", "Jobs past the limit on those with series of their own.")
 
-	jobRuns        = describe("job_runs_total", "The job's runs that ended, and slots that were skipped or missed.", jobLabel, "status")
-	jobDuration    = describe("job_duration_seconds", "How long the job's runs took.", jobLabel)
 	jobFailing     = describe("job_failing", "1 if the job is failing or cannot load.", jobLabel)
 	jobStanding    = describe("job_standing", "1, with the job's standing as a label.", jobLabel, "standing")
 	jobLastSuccess = describe("job_last_success_timestamp_seconds", "When the job's last ok run ended; 0 if none has.", jobLabel)
@@ -39,20 +37,20 @@ type collector struct {
 	problem   func() error
 }
 
-func (collector) Describe(ch chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{
-		healthy, configOK, running, queueDepth, jobsByState, jobsFailing, jobsByStanding, jobsOmitted,
-		jobRuns, jobDuration, jobFailing, jobStanding, jobLastSuccess,
-	} {
-		ch <- desc
-	}
-}
+// Describe names nothing, which a registry allows.
+func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(ch chan<- prometheus.Metric) {
 	operator := scheduler.Operate(c.scheduler)
 	ch <- gauge(healthy, oneIf(operator.Health() == nil))
 	ch <- gauge(configOK, oneIf(c.problem() == nil))
 	ch <- gauge(running, float64(operator.Running()))
+
+	c.metrics.mu.Lock()
+	c.metrics.follow()
+	c.metrics.mu.Unlock()
+	c.metrics.jobRuns.Collect(ch)
+	c.metrics.jobDuration.Collect(ch)
 
 	jobs := c.metrics.file().Jobs
 	standings, waiting := map[journal.Standing]float64{}, int64(0)
@@ -68,7 +66,9 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 		failing += oneIf(api.Failing(status.Standing))
 		waiting += status.Waiting
 		if i < MaxJobs {
-			c.collectJob(ch, status)
+			ch <- gauge(jobStanding, 1, job.Name, string(status.Standing))
+			ch <- gauge(jobFailing, oneIf(api.Failing(status.Standing)), job.Name)
+			ch <- gauge(jobLastSuccess, float64(max(status.LastOK.UnixMilli(), 0))/1000, job.Name)
 		}
 	}
 	for _, standing := range journal.Standings() {
@@ -81,20 +81,6 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	ch <- gauge(queueDepth, float64(waiting))
 	ch <- gauge(jobsFailing, failing)
 	ch <- gauge(jobsOmitted, float64(max(len(jobs)-MaxJobs, 0)))
-}
-
-func (c collector) collectJob(ch chan<- prometheus.Metric, job scheduler.JobStatus) {
-	t, ok := c.metrics.update(job.Name, func(*tally) {})
-	if !ok {
-		return
-	}
-	for i, status := range endings {
-		ch <- prometheus.MustNewConstMetric(jobRuns, prometheus.CounterValue, float64(t.runs[i]), job.Name, string(status))
-	}
-	ch <- prometheus.MustNewConstSummary(jobDuration, t.timed, t.seconds, nil, job.Name)
-	ch <- gauge(jobStanding, 1, job.Name, string(job.Standing))
-	ch <- gauge(jobFailing, oneIf(api.Failing(job.Standing)), job.Name)
-	ch <- gauge(jobLastSuccess, float64(max(job.LastOK.UnixMilli(), 0))/1000, job.Name)
 }
 
 func gauge(desc *prometheus.Desc, value float64, labels ...string) prometheus.Metric {

@@ -34,9 +34,12 @@ type Metrics struct {
 	duration, lateness prometheus.Histogram
 	lastMissed         prometheus.Gauge
 
+	jobRuns     *prometheus.CounterVec
+	jobDuration *prometheus.SummaryVec
+
 	mu       sync.Mutex
-	followed *config.File // the one that tallies is for
-	tallies  map[string]*tally
+	followed *config.File    // the one that counted is for
+	counted  map[string]bool // the jobs that have series of their own
 }
 
 // New returns metrics for the jobs of the file in force.
@@ -49,6 +52,12 @@ func New(file func() *config.File) *Metrics {
 		reloads: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "wasched_reloads_total", Help: "Reloads of the file of schedules or of a plugin.",
 		}, []string{"result"}),
+		jobRuns: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "wasched_job_runs_total", Help: "The job's runs that ended, and slots that were skipped or missed.",
+		}, []string{jobLabel, "status"}),
+		jobDuration: prometheus.NewSummaryVec(prometheus.SummaryOpts{
+			Name: "wasched_job_duration_seconds", Help: "How long the job's runs took.",
+		}, []string{jobLabel}),
 		// After an outage, the counter has its missed slots by the first scrape, so increase() sees none.
 		lastMissed: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "wasched_last_missed_timestamp_seconds", Help: "When this process last counted a missed slot; 0 if it has not.",
@@ -85,7 +94,38 @@ func (m *Metrics) Observe(r journal.Record) {
 			m.lateness.Observe(max(r.Started.Sub(r.Due)-plan.Delay(), 0).Seconds())
 		}
 	}
-	m.update(r.Job, func(t *tally) { t.add(r) })
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.follow(); m.counted[r.Job] {
+		m.jobRuns.WithLabelValues(r.Job, string(r.Status)).Add(float64(max(r.Count, 1)))
+		if timed(r) {
+			m.jobDuration.WithLabelValues(r.Job).Observe(r.Duration.Seconds())
+		}
+	}
+}
+
+// follow gives series to the first jobs of the file in force, and to no others. The caller holds mu.
+func (m *Metrics) follow() {
+	file := m.file()
+	if file == m.followed || file == nil {
+		return
+	}
+	counted := map[string]bool{}
+	for _, job := range file.Jobs[:min(len(file.Jobs), MaxJobs)] {
+		counted[job.Name] = true
+		delete(m.counted, job.Name)
+		m.jobDuration.WithLabelValues(job.Name)
+		for _, status := range endings {
+			m.jobRuns.WithLabelValues(job.Name, string(status))
+		}
+	}
+	for gone := range m.counted {
+		m.jobDuration.DeleteLabelValues(gone)
+		for _, status := range endings {
+			m.jobRuns.DeleteLabelValues(gone, string(status))
+		}
+	}
+	m.followed, m.counted = file, counted
 }
 
 // timed reports whether a record is of a run whose end was seen.

@@ -62,3 +62,13 @@ func News(n journal.Notice, zone *time.Location, quote func(string) string) stri
 	}
 	return fmt.Sprintf("%s is ok again: run %d, due %s", job, n.Run, due)
 }
+
+// Clip keeps so many characters of a text, and marks the cut.
+func Clip(text string, most int) string {
+	for i := range text {
+		if most--; most < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}
