@@ -15,7 +15,8 @@ func Inspect(from journal.Snapshot, jobs []Job, runsGoOn bool, now time.Time) fu
 	config, faults := planner.Config{Linger: linger, Takeover: true, Unjournaled: true}, map[string]string{}
 	for _, r := range from.Running {
 		if runsGoOn {
-			config.Adopted = append(config.Adopted, planner.Adopt(r, &Job{}, 0))
+			ticket := journal.Ticket{ID: r.Run, Job: r.Job, Due: r.Due, Attempt: r.Attempt, Cause: r.Cause, Origin: r.Origin}
+			config.Adopted = append(config.Adopted, planner.Adopt(ticket, r.Started, nil))
 		}
 	}
 	for _, state := range from.Jobs {

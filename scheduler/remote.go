@@ -2,28 +2,22 @@ package scheduler
 
 import (
 	"context"
-	"time"
 
 	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
 // Remote is for runs that take place in other processes, and so may outlive the
-// scheduler that started them. Each job's Executor then only waits for the result.
+// scheduler that started them.
 type Remote interface {
-	// Dispatch takes the place of the journal's Commit, and hands out the runs that
+	// Dispatch takes the place of the journal's Commit, and hands out the tickets that
 	// the batch claims in the same transaction.
-	Dispatch(ctx context.Context, b journal.Batch, starts []Start) error
-	// Adopt returns how a run that is still in the journal was started. If it cannot,
-	// the run is lost.
-	Adopt(running journal.Record) (Start, bool)
-}
-
-// Start is a run that has been claimed.
-type Start struct {
-	Run      *Run
-	Job      *Job      // as it was then
-	Deadline time.Time // after which the run is missed, and must not begin; zero for none
+	Dispatch(ctx context.Context, b journal.Batch, tickets []journal.Ticket) error
+	// Adopt returns the ticket of a run that is still in the journal. If it cannot, the run is lost.
+	Adopt(running journal.Record) (journal.Ticket, bool)
+	// Executor waits for the outcome of an adopted run, however long that takes. The jobs' own
+	// executors only wait too, and may be this one.
+	Executor
 }
 
 // SetQueues limits how many runs each [Policy.Queue] has at once. One that is not
@@ -56,20 +50,20 @@ func (s *Scheduler) write(b journal.Batch, claimed []*flight) error {
 	if s.options.Remote == nil {
 		return s.options.Journal.Commit(s.writing, b)
 	}
-	var starts []Start
+	var tickets []journal.Ticket
 	for _, f := range claimed {
 		if !f.claim.Adopted {
-			starts = append(starts, Start{&f.run, f.claim.Spec, f.claim.Deadline})
+			tickets = append(tickets, f.claim.Ticket)
 		}
 	}
-	return s.options.Remote.Dispatch(s.writing, b, starts)
+	return s.options.Remote.Dispatch(s.writing, b, tickets)
 }
 
 // adopt returns the claims of the snapshot's runs that go on.
 func adopt(remote Remote, from journal.Snapshot) (claims []*planner.Claim) {
 	for i := 0; remote != nil && i < len(from.Running); i++ {
-		if start, ok := remote.Adopt(from.Running[i]); ok {
-			claims = append(claims, planner.Adopt(from.Running[i], start.Job, start.Run.Version))
+		if ticket, ok := remote.Adopt(from.Running[i]); ok {
+			claims = append(claims, planner.Adopt(ticket, from.Running[i].Started, remote))
 		}
 	}
 	return claims

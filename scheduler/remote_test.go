@@ -17,24 +17,24 @@ type afar struct {
 	journal.Journal
 
 	mu       sync.Mutex
-	starts   map[int64]Start
+	starts   map[int64]journal.Ticket
 	results  map[int64]chan Result
 	canceled int
 }
 
-func (a *afar) Dispatch(ctx context.Context, b journal.Batch, starts []Start) error {
+func (a *afar) Dispatch(ctx context.Context, b journal.Batch, starts []journal.Ticket) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, s := range starts {
-		if a.results[s.Run.ID] != nil {
+		if a.results[s.ID] != nil {
 			panic("a run was handed out twice")
 		}
-		a.starts[s.Run.ID], a.results[s.Run.ID] = s, make(chan Result, 1)
+		a.starts[s.ID], a.results[s.ID] = s, make(chan Result, 1)
 	}
 	return a.Commit(ctx, b)
 }
 
-func (a *afar) Adopt(r journal.Record) (Start, bool) {
+func (a *afar) Adopt(r journal.Record) (journal.Ticket, bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s, ok := a.starts[r.Run]
@@ -70,7 +70,7 @@ type relay struct {
 
 func inRelay(t *testing.T, test func(r *relay)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &relay{T: t, afar: &afar{Journal: journal.NewMemory(), starts: map[int64]Start{}, results: map[int64]chan Result{}}}
+		r := &relay{T: t, afar: &afar{Journal: journal.NewMemory(), starts: map[int64]journal.Ticket{}, results: map[int64]chan Result{}}}
 		defer r.leave()
 		test(r)
 	})

@@ -2,9 +2,9 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/release"
 	"github.com/wasched/wasched/internal/secret"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
@@ -50,7 +50,10 @@ func (a *app) checkCommand() *cobra.Command {
 		file, err := load()
 		var findings []finding
 		if err == nil {
-			findings, err = check(cmd.Context(), a.project(), file)
+			findings, err = check(a.project(), a.compile(cmd.Context(), file, enabled(file)))
+			for _, warning := range a.programs().Warnings() {
+				fmt.Fprintln(os.Stderr, "warning:", warning)
+			}
 		} else {
 			for line := range strings.Lines(err.Error()) {
 				findings = append(findings, finding{Error: strings.TrimSpace(line)})
@@ -67,12 +70,9 @@ func (a *app) checkCommand() *cobra.Command {
 	return cmd
 }
 
-// check loads the plugins. Its error has each fault once, however many jobs share it.
-func check(ctx context.Context, p project.Project, file *config.File) ([]finding, error) {
-	sandbox := p.Sandbox()
-	defer sandbox.Close()
-	sandbox.Load(ctx, file)
-
+// check looks at each job. Its error has each fault once, however many jobs share it.
+func check(p release.Project, r *release.Release) ([]finding, error) {
+	file, greedy := r.Config, greedyJobs(r.Config)
 	var faults []error
 	findings, told, now := make([]finding, len(file.Jobs)), map[string]bool{}, time.Now()
 	notes := map[*calendar.Rule][]string{} // jobs share rules
@@ -96,7 +96,12 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 				findings[i].Notes = append(slices.Clip(findings[i].Notes), err.Error())
 			}
 		}
-		err := sandbox.Fault(job)
+		if greedy[job] {
+			findings[i].Notes = append(slices.Clip(findings[i].Notes), fmt.Sprintf(
+				"its memory of %s leaves no room in total_memory (%s), so nothing else can run while it does: lower the one, or raise the other",
+				spell.FormatSize(job.Memory), spell.FormatSize(file.TotalMemory)))
+		}
+		err := pluginFault(p, r, job)
 		for _, m := range job.Dirs {
 			err = cmp.Or(err, exposures[m.Host])
 		}
@@ -113,6 +118,32 @@ func check(ctx context.Context, p project.Project, file *config.File) ([]finding
 		faults = append(faults[:most], fmt.Errorf("and %d more", len(faults)-most))
 	}
 	return findings, errors.Join(faults...)
+}
+
+// pluginFault says why a job cannot run with its plugin, or returns nil.
+func pluginFault(p release.Project, r *release.Release, job *config.Job) error {
+	plugin, err := r.Plugin(job)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(plugin.CheckEntry(job.Entry), plugin.CheckMemory(job.Memory)); err != nil {
+		return fmt.Errorf("%s: job %q: %w", p.Path(release.PluginOf(job)), job.Name, err)
+	}
+	return nil
+}
+
+// greedyJobs finds those that take all the memory, or so much that not even the smallest job fits beside them.
+func greedyJobs(file *config.File) map[*config.Job]bool {
+	jobs, smallest, greedy := enabled(file), int64(math.MaxInt64), map[*config.Job]bool{}
+	for _, job := range jobs {
+		smallest = min(smallest, job.Memory)
+	}
+	for _, job := range jobs {
+		if job.Memory >= file.TotalMemory || len(jobs) > 1 && job.Memory+smallest > file.TotalMemory {
+			greedy[job] = true
+		}
+	}
+	return greedy
 }
 
 func printChecked(file *config.File, findings []finding) error {

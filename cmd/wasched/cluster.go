@@ -67,15 +67,8 @@ func (a *app) connect(cmd *cobra.Command) (err error) {
 	if err := a.openCluster(ctx); err != nil {
 		return err
 	}
-	folder, err := os.MkdirTemp("", "wasched-plugins-")
-	if err != nil {
-		return err
-	}
-	if a.borrowed, err = a.cluster.Fetch(ctx, folder); err != nil {
-		return errors.Join(err, os.RemoveAll(folder))
-	}
-	a.plugins = folder
-	return nil
+	a.borrowed, err = a.cluster.Release(ctx, a.programs())
+	return err
 }
 
 func (a *app) openCluster(ctx context.Context) error {
@@ -91,8 +84,8 @@ func (a *app) openCluster(ctx context.Context) error {
 }
 
 func (a *app) disconnect() {
-	if a.borrowed != nil {
-		os.RemoveAll(a.plugins)
+	if a.cache != nil {
+		a.cache.Close()
 	}
 	if a.cluster != nil {
 		a.cluster.Close()

@@ -5,6 +5,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -35,6 +37,7 @@ func TestCluster(t *testing.T) {
 	for name, scenario := range map[string]func(*testing.T, *pgtest.Server){
 		"kills": clusterKills, "freeze": clusterFreeze, "cuts": clusterCuts, "restart": clusterRestart, "late": clusterLateResults,
 		"policies": clusterPolicies, "handover": clusterHandover, "files": clusterFiles, "anywhere": clusterFromAnywhere,
+		"memory": clusterMemory, "edits": clusterEdits, "health": clusterHealth,
 	} {
 		all.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, server) }) })
 	}
@@ -192,6 +195,34 @@ func (m *member) printed(run int64, text string) bool {
 func (m *member) write(name string, data []byte) {
 	m.must(os.WriteFile(filepath.Join(m.dir, "new"), data, 0o666))
 	m.must(os.Rename(filepath.Join(m.dir, "new"), filepath.Join(m.dir, name)))
+}
+
+const memberToken = "0123456789abcdef0123456789abcdef"
+
+// listen gives a node that is yet to be started a port.
+func (m *member) listen() {
+	m.write("token", []byte(memberToken))
+	m.flags = append(m.flags, "--listen", "127.0.0.1:0", "--token-file", "token")
+}
+
+// serves repeats a request until a node answers with that status and text.
+func (f *fleet) serves(m *member, method, path string, status int, text string) {
+	f.Helper()
+	f.eventually(path, func() error {
+		address := m.await("the address", func(e logEvent) bool { return e.Event == "listen" }).Address
+		request, err := http.NewRequestWithContext(f.Context(), method, "http://"+address+path, nil)
+		f.must(err)
+		request.Header.Set("Authorization", "Bearer "+memberToken)
+		response, err := (&http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if body, _ := io.ReadAll(response.Body); response.StatusCode != status || !strings.Contains(string(body), text) {
+			return fmt.Errorf("%s, want %d and %q:\n%s", response.Status, status, text, body)
+		}
+		return nil
+	})
 }
 
 // eventually repeats try until it succeeds. One slow try does not use up its patience.

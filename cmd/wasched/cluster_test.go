@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -149,10 +148,19 @@ func clusterFiles(t *testing.T, server *pgtest.Server) {
 	}
 	w.write("gate/1", nil) // its job has left the file, and its leader has gone
 	f.outcome(removed)
-	f.until("SIGHUP publishes them", func() bool {
+	warnings := b.said("schedules.toml, so the")
+	f.until("SIGHUP only warns again", func() bool {
 		f.must(b.daemon.Signal(syscall.SIGHUP))
-		return prints("env-w", "VERSION=v1") && prints("one-w", "one")
+		return b.said("schedules.toml, so the") > warnings
 	})
+	if !prints("env-w", "VERSION=v2") || !prints("one-w", "two") {
+		t.Fatal("SIGHUP has rolled the cluster back")
+	}
+	f.insist("publish --json", `{"published":[`)
+	if !prints("env-w", "VERSION=v1") || !prints("one-w", "one") {
+		t.Fatal("publish has not rolled the cluster back")
+	}
+	f.insist("publish", "nothing was held back")
 
 	// Now a has the plugin that the cluster had before, and no job needs it when a takes over.
 	b.write("schedules.toml", []byte(fmt.Sprint(stampDefaults, pinned("env", "w", "env = { VERSION = 'alone' }"))))
@@ -178,9 +186,10 @@ func clusterFiles(t *testing.T, server *pgtest.Server) {
 	b.halt(syscall.SIGTERM)
 	f.eventually("a release as if from a later wasched", func() error {
 		_, err := f.view.Pool.Exec(t.Context(), `
-			INSERT INTO releases (source, zone, plugins) VALUES ('novelty = 1', 'UTC', '{}');
-			INSERT INTO versions SELECT '', encode(sha256('novelty = 1'), 'hex'), origin, now() FROM versions
-				WHERE file = '' ORDER BY published DESC LIMIT 1 ON CONFLICT DO NOTHING`)
+			INSERT INTO files VALUES ('new', 'novelty = 1') ON CONFLICT DO NOTHING;
+			INSERT INTO releases (zone, files) VALUES ('UTC', '{"schedules.toml": {"hash": "new"}}');
+			INSERT INTO versions SELECT file, 'new', origin, now() FROM versions
+				WHERE file = 'schedules.toml' ORDER BY published DESC LIMIT 1 ON CONFLICT DO NOTHING`)
 		return err
 	})
 	f.until("the worker stands aside", func() bool { return w.said("this node takes no runs") > 0 })
@@ -194,32 +203,14 @@ func clusterFromAnywhere(t *testing.T, server *pgtest.Server) {
 	const (
 		secret, plain = "swordfish-5f1c9a", "herring-77b2e0"
 		keys          = "secrets = { TOKEN = { env = 'API_TOKEN' } }\nenv = { PLAIN = '" + plain + "' }"
-		token         = "0123456789abcdef0123456789abcdef"
 	)
 	f := newFleet(t, server)
 	a, w := f.add("a", stampDefaults+pinned("env", "w", keys)+pinned("env", "a", keys)+pinned("count", "w", "memory = '2MiB'")+
 		pinned("one", "w", "dirs = ['gate:/gate']")+pinned("one", "a", "secrets.KEY.file = 'gate/key'")+
 		"[jobs.daily]\nschedule = '0 9 * * *'\nplugin = 'one'\n", "env", "count", "one"), f.add("w", "")
 	a.env, w.env = []string{"TZ=Asia/Tokyo"}, []string{"TZ=America/New_York", "API_TOKEN=" + secret}
-	w.write("token", []byte(token))
-	w.flags = append(w.flags, "--listen", "127.0.0.1:0", "--token-file", "token")
-	serves := func(method, path string, status int, text string) {
-		f.eventually(path, func() error {
-			address := w.await("the address", func(e logEvent) bool { return e.Event == "listen" }).Address
-			request, err := http.NewRequestWithContext(t.Context(), method, "http://"+address+path, nil)
-			f.must(err)
-			request.Header.Set("Authorization", "Bearer "+token)
-			response, err := (&http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
-			if err != nil {
-				return err
-			}
-			defer response.Body.Close()
-			if body, _ := io.ReadAll(response.Body); response.StatusCode != status || !strings.Contains(string(body), text) {
-				return fmt.Errorf("%s, want %d and %q:\n%s", response.Status, status, text, body)
-			}
-			return nil
-		})
-	}
+	w.listen()
+	serves := func(method, path string, status int, text string) { f.serves(w, method, path, status, text) }
 	w.launch(w.verb, w.flags...)
 	f.awaitStart(w, "waiting for schedules")
 	serves("GET", "/healthz", http.StatusServiceUnavailable, "")

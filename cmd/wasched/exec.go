@@ -20,8 +20,8 @@ import (
 
 	"github.com/wasched/wasched/hostapi"
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/project"
-	"github.com/wasched/wasched/internal/shelf"
+	"github.com/wasched/wasched/internal/release"
+	"github.com/wasched/wasched/internal/runner"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
@@ -64,14 +64,14 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 			return names, cobra.ShellCompDirectiveDefault
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			file, job, path, err := a.findJob(args[0])
+			file, job, folder, err := a.findJob(args[0])
 			if err != nil {
-				return exitError{code: project.ExitRefused, err: err}
+				return exitError{code: runner.ExitRefused, err: err}
 			}
 			if cmd.ArgsLenAtDash() >= 0 {
 				job.Args = args[1:]
 			}
-			return a.exec(cmd.Context(), file, job, path, f)
+			return a.exec(cmd.Context(), file, job, folder, f)
 		},
 	}
 	cmd.Flags().Func("timeout", "the time budget, a `duration` (default: the job's, or 1m)", func(text string) (err error) {
@@ -108,15 +108,17 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 	return cmd
 }
 
-// findJob returns a copy of the named job, or a job for the named file, and the
-// path of its plugin.
+// findJob returns a copy of the named job with its file, or else a job for the named plugin
+// with the folder of that.
 func (a *app) findJob(name string) (*config.File, config.Job, string, error) {
 	if base := filepath.Base(name); base != name || strings.EqualFold(filepath.Ext(name), ".wasm") {
-		path := name
-		if _, err := os.Stat(path); err != nil && base == name {
-			path = filepath.Join(a.project().Plugins, name)
+		folder := filepath.Dir(name)
+		if _, err := os.Stat(name); err != nil && base == name {
+			folder = a.project().Plugins
 		}
-		return nil, *config.NewJob(strings.TrimSuffix(base, filepath.Ext(base))), path, nil
+		job := config.NewJob(strings.TrimSuffix(base, filepath.Ext(base)))
+		job.Plugin = base
+		return nil, *job, folder, nil
 	}
 	file, err := a.load()
 	if err != nil {
@@ -126,10 +128,10 @@ func (a *app) findJob(name string) (*config.File, config.Job, string, error) {
 	if err != nil {
 		return nil, config.Job{}, "", err
 	}
-	return file, *job, filepath.Join(a.project().Plugins, job.Plugin), nil
+	return file, *job, "", nil
 }
 
-func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path string, f execFlags) error {
+func (a *app) exec(ctx context.Context, file *config.File, job config.Job, folder string, f execFlags) error {
 	if f.timeout > 0 {
 		job.Timeout = f.timeout
 	}
@@ -149,46 +151,32 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, path 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal kills, should the guest be stuck on our stdout
-	sandbox := a.project().Sandbox()
-	defer sandbox.Close()
-	plugin, err := loadFile(ctx, sandbox.Runtime, path, job.Entry)
+	var r *release.Release
+	if jobs := []*config.Job{&job}; file != nil {
+		r = a.compile(ctx, file, jobs)
+	} else {
+		r = release.Compile(ctx, release.Project{Plugins: folder}, a.programs(), file, jobs)
+	}
+	plugin, err := r.Plugin(&job)
 	if err != nil {
-		return exitError{code: project.ExitRefused, err: fmt.Errorf("%s: %w", path, err)}
+		return exitError{code: runner.ExitRefused, err: err}
 	}
 	// A guest that is stuck on a full pipe is beyond the sandbox's reach.
-	defer time.AfterFunc(job.Timeout+stuckAfter, func() { os.Exit(project.ExitTimeout) }).Stop()
+	defer time.AfterFunc(job.Timeout+stuckAfter, func() { os.Exit(runner.ExitTimeout) }).Stop()
 	run := &scheduler.Run{Ticket: journal.Ticket{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual}}
 	if file != nil {
 		if run.Source, err = a.values(ctx); err != nil {
-			return exitError{code: project.ExitRefused, err: err}
+			return exitError{code: runner.ExitRefused, err: err}
 		}
 	}
-	var stdin io.Reader = os.Stdin
+	executor := runner.New(a.project())
+	defer executor.Close()
+	executor.Terminal = terminal{}
 	// Extism's kits read all input before they start, also for a function that takes none.
-	if plugin.Imports(hostapi.ExtismModule) && term.IsTerminal(int(os.Stdin.Fd())) {
-		stdin = nil
+	if !plugin.Imports(hostapi.ExtismModule) || !term.IsTerminal(int(os.Stdin.Fd())) {
+		executor.Stdin = os.Stdin
 	}
-	result := sandbox.Run(ctx, project.Launch{
-		Job: &job, Plugin: plugin, Output: terminal{}, Stdin: stdin,
-		Run:   run,
-		World: project.World{File: file, Now: time.Now},
-	})
-	if errors.As(result.Err, new(project.ExitError)) {
-		result.Err = nil // the guest has spoken for itself
-	}
-	return runExit(job.Name, result)
-}
-
-func loadFile(ctx context.Context, rt *runtime.Runtime, path, entry string) (*runtime.Plugin, error) {
-	wasm, err := shelf.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	plugin, err := rt.Load(ctx, wasm)
-	if err != nil {
-		return nil, err
-	}
-	return plugin, plugin.CheckEntry(entry)
+	return runExit(job.Name, executor.Run(ctx, r.Only(&job), run))
 }
 
 // runExit turns the end of a run into the end of this program.

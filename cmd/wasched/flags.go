@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/runner"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
 )
@@ -59,8 +59,8 @@ func (f *allowFlags) add(cmd *cobra.Command, mode string) {
 	cmd.Flags().BoolVar(&f.network, "allow-network", false, "with "+mode+", let jobs reach their hosts")
 }
 
-func (f allowFlags) restraint() project.Restraint {
-	return project.Restraint{NoWrites: !f.write, NoNetwork: !f.network}
+func (f allowFlags) restraint() runner.Restraint {
+	return runner.Restraint{NoWrites: !f.write, NoNetwork: !f.network}
 }
 
 // needs returns a check of the arguments' number, which says what is missing.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/cluster"
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/release"
 	"github.com/wasched/wasched/internal/spell"
 )
 
@@ -74,8 +75,9 @@ type app struct {
 	database               string
 	rehearse               bool
 
-	cluster  *cluster.View // set by connect
-	borrowed *config.File  // the cluster's, on a machine that has none
+	cluster  *cluster.View    // set by connect
+	borrowed *release.Release // the cluster's, on a machine that has no files
+	cache    *release.Cache   // made by programs
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -109,7 +111,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("See what happened", asking(always, a.listCommand(), a.historyCommand(), a.logsCommand(), a.stateCommand())...)
 	group("Control the daemon", asking(always, a.triggerCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())...)
 	group("Try things out", append(asking(withoutFiles, a.checkCommand(), a.execCommand(), a.nextCommand(), a.simulateCommand()), a.clockCommand())...)
-	group("Run on several machines", append(asking(always, a.nodesCommand()), a.workerCommand(), a.migrateCommand())...)
+	group("Run on several machines", append(asking(always, a.nodesCommand(), a.publishCommand()), a.workerCommand(), a.migrateCommand())...)
 	root.AddCommand(precompileCommand())
 	return root
 }
@@ -121,20 +123,41 @@ func version() string {
 	return "(devel)"
 }
 
-func (a *app) project() project.Project {
-	p := project.Locate(a.config, a.plugins, a.state)
+func (a *app) project() release.Project {
+	p := release.Locate(a.config, a.plugins, a.state)
 	p.Guard = []string{self(), "precompile"}
 	return p
 }
 
 func (a *app) load() (*config.File, error) {
 	if a.borrowed != nil {
-		return a.borrowed, nil
+		return a.borrowed.Config, nil
 	}
 	if a.clustered() {
 		return config.LoadIn(a.project().Config, config.NewJob("").Zone)
 	}
 	return config.Load(a.project().Config)
+}
+
+// programs returns where a command compiles plugins.
+func (a *app) programs() *release.Cache {
+	if a.cache == nil {
+		a.cache = release.NewCache(a.project())
+	}
+	return a.cache
+}
+
+// compile returns the release of a file from load, with the plugins of these jobs compiled.
+func (a *app) compile(ctx context.Context, file *config.File, jobs []*config.Job) *release.Release {
+	if a.borrowed == nil {
+		return release.Compile(ctx, a.project(), a.programs(), file, jobs)
+	}
+	a.borrowed.Compile(ctx, jobs)
+	return a.borrowed
+}
+
+func enabled(file *config.File) []*config.Job {
+	return slices.DeleteFunc(slices.Clone(file.Jobs), func(job *config.Job) bool { return !job.Enabled })
 }
 
 // service returns the daemon, or what it left behind if it is not running.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +51,7 @@ Stop the daemon first, and start the cluster's first node afterwards.`,
 	return cmd
 }
 
-func (a *app) migratedMark() string { return filepath.Join(a.project().State, "migrated") }
+func (a *app) migratedMark() string { return a.project().ClusterMark() }
 
 // checkNotMigrated keeps a forgotten --database from showing stale state, or running each slot twice.
 func (a *app) checkNotMigrated() error {

@@ -13,9 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/cluster"
-	"github.com/wasched/wasched/internal/daemon"
 	"github.com/wasched/wasched/internal/logging"
+	"github.com/wasched/wasched/internal/node"
 	"github.com/wasched/wasched/internal/web"
 )
 
@@ -42,7 +43,7 @@ func (f *runFlags) check(cmd *cobra.Command, a *app) error {
 	return errors.Join(checkListenFlags(cmd, f.web), f.node.check(cmd, a.clustered()))
 }
 
-// instance is a daemon, or a node of a cluster.
+// instance is a node, alone or in a cluster.
 type instance interface {
 	SignInLink() string
 	Reload()
@@ -50,20 +51,21 @@ type instance interface {
 	Stop(context.Context) error
 }
 
-func (a *app) start(ctx context.Context, f runFlags, log *logging.Log) (instance, error) {
-	if a.clustered() {
-		return cluster.Start(ctx, cluster.Options{
-			Database: a.database, Name: f.node.name, Queues: f.node.queues, Leads: f.node.leads, Project: a.project(), Log: log, Web: f.web,
-		})
-	}
-	if err := a.checkNotMigrated(); err != nil {
-		return nil, err
-	}
-	o := daemon.Options{Project: a.project(), Log: log, Rehearse: a.rehearse, Web: f.web}
+func (a *app) start(ctx context.Context, f runFlags, log *logging.Log, quit func()) (instance, error) {
+	o := node.Options{Project: a.project(), Log: log, Web: f.web, Rehearse: a.rehearse}
 	if a.rehearse {
 		o.Restraint = f.allow.restraint()
 	}
-	return daemon.Start(ctx, o)
+	if !a.clustered() {
+		if err := a.checkNotMigrated(); err != nil {
+			return nil, err
+		}
+		return node.Start(ctx, o, quit)
+	}
+	if f.node.leads && api.NewClient(o.Project.State, nil).Running(ctx) {
+		return nil, fmt.Errorf(`a daemon runs these jobs alone, with the state folder %s: stop it, and bring its state along with "wasched migrate"`, o.Project.State)
+	}
+	return cluster.Join(ctx, cluster.Options{Options: o, Database: a.database, Name: f.node.name, Queues: f.node.queues, Leads: f.node.leads})
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -160,7 +162,7 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		signal.Stop(stops) // a third one kills
 	}()
 
-	d, err := a.start(ctx, f, log)
+	d, err := a.start(ctx, f, log, stop)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil

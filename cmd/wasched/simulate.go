@@ -20,7 +20,7 @@ import (
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/logging"
-	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/runner"
 	"github.com/wasched/wasched/internal/simulate"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
@@ -93,13 +93,14 @@ func (a *app) simulate(ctx context.Context, f simulateFlags, names []string) err
 
 	var bar *simulate.Bar
 	if f.execute {
-		sandbox := a.project().Sandbox()
-		defer sandbox.Close()
-		sandbox.Restraint = f.allow.restraint()
-		s.Plugins = &simulate.Plugins{File: file, Sandbox: sandbox}
-		for _, change := range sandbox.Load(ctx, file) {
-			if change.Err != nil {
-				printError(fmt.Errorf("%w; its jobs will fail", change.Err))
+		s.Plugins = &simulate.Plugins{Release: a.compile(ctx, file, enabled(file)), Runner: runner.New(a.project())}
+		defer s.Plugins.Runner.Close()
+		s.Plugins.Runner.Restraint = f.allow.restraint()
+		told := map[string]bool{}
+		for _, job := range enabled(file) {
+			if _, err := s.Plugins.Release.Plugin(job); err != nil && !told[job.Plugin] && ctx.Err() == nil {
+				told[job.Plugin] = true
+				printError(fmt.Errorf("%w; its jobs will fail", err))
 			}
 		}
 		out, width := os.Stdout, 0
@@ -151,7 +152,7 @@ func runSimulation(ctx context.Context, sim *scheduler.Simulation, bar *simulate
 	}
 	err := sim.Run(ctx)
 	if errors.Is(err, context.Canceled) {
-		return exitError{code: project.ExitCanceled, err: fmt.Errorf("interrupted at %s", sim.Now().Format(fullTime))}
+		return exitError{code: runner.ExitCanceled, err: fmt.Errorf("interrupted at %s", sim.Now().Format(fullTime))}
 	}
 	return err
 }

@@ -36,6 +36,8 @@ type Service interface {
 	// Cancel returns how many runs and waiting slots it ended.
 	Cancel(ctx context.Context, job string) (int, error)
 	CancelRun(ctx context.Context, run int64) error
+	// Publish puts the files on disk in force, also those that a cluster held back, and returns the paths of those.
+	Publish(ctx context.Context) ([]string, error)
 	Clock(ctx context.Context) (Clock, error)
 	// MoveClock does as how says: "set" to a time, "advance" by a duration, or "reset".
 	MoveClock(ctx context.Context, how, text string) (Clock, error)

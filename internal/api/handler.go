@@ -75,6 +75,7 @@ func Handler(s Service) *http.ServeMux {
 	route(mux, "GET runs/{run}", h.run)
 	route(mux, "GET runs/{run}/log?skip", h.log)
 	route(mux, "POST runs/{run}/cancel", h.cancelRun)
+	route(mux, "POST publish", h.publish)
 	route(mux, "GET clock", h.clock)
 	route(mux, "POST clock/{how}?value", h.moveClock)
 	return mux

@@ -14,6 +14,7 @@ type Local struct {
 	File      func() *config.File // the one in force
 	Scheduler *scheduler.Scheduler
 	Rehearsal bool
+	Publisher func(context.Context) ([]string, error) // behind Publish
 }
 
 func (l Local) view() view {

@@ -1,5 +1,6 @@
-// Package cluster runs one project on several machines, with PostgreSQL as all
-// that they share.
+// Package cluster is what several machines add to a node, with PostgreSQL as all that they
+// share: membership (session), claims (dispatcher and supervisor at the leader, worker and
+// reporter at each node) and publishing (publisher, precedence, releases). [Member] joins them.
 //
 // Every node works, and one that has files may lead. The leader holds an advisory
 // lock, runs the same scheduler as a single machine does, and makes every write on

@@ -5,47 +5,40 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/wasched/wasched/internal/notify"
+	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/node"
 	"github.com/wasched/wasched/internal/postgres"
-	"github.com/wasched/wasched/internal/watch"
+	"github.com/wasched/wasched/internal/release"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
 )
 
-// term is what the rest of a node can see of its time as the leader.
-type term struct {
-	scheduler *scheduler.Scheduler
-	api       http.Handler
-	metrics   http.Handler // nil unless the node listens
-}
-
 // campaign leads whenever nobody else does, until ctx ends.
-func (n *Node) campaign(ctx context.Context) {
+func (m *Member) campaign(ctx context.Context) {
 	var conn *pgx.Conn
 	for first := true; first || sleep(ctx, retryEvery); first = false {
-		writer := n.stand(ctx, &conn)
+		writer := m.tryLock(ctx, &conn)
 		if writer == nil {
-			n.campaigned.raise()
+			m.campaigned.raise()
 			continue
 		}
-		err := n.lead(ctx, writer, first)
+		err := m.lead(ctx, writer, first)
 		writer.Close()
-		n.campaigned.raise()
+		m.campaigned.raise()
 		switch {
 		case ctx.Err() != nil:
 		case errors.Is(err, errUnreadable):
-			n.log.Warn("cannot lead until this node's file is edited, or the cluster's can be read", "event", "leader", "leading", false)
+			m.Log.Warn("cannot lead until this node's file is edited, or the cluster's can be read", "event", "leader", "leading", false)
 			sleep(ctx, deadAfter)
 		default:
 			if errors.Is(err, errLeaseEnded) {
 				err = errors.New("it lost contact with the database")
 			}
-			n.log.Warn("no longer the leader", "event", "leader", "leading", false, "error", err)
+			m.Log.Warn("no longer the leader", "event", "leader", "leading", false, "error", err)
 			sleep(ctx, beatEvery) // others go first
 		}
 	}
@@ -54,20 +47,20 @@ func (n *Node) campaign(ctx context.Context) {
 	}
 }
 
-// stand tries once for the leader's lock. The session reports a database that is away.
-func (n *Node) stand(ctx context.Context, conn **pgx.Conn) *postgres.Writer {
+// tryLock tries once for the leader's lock. The session reports a database that is away.
+func (m *Member) tryLock(ctx context.Context, conn **pgx.Conn) *postgres.Writer {
 	ctx, cancel := context.WithTimeout(ctx, askWithin)
 	defer cancel()
 	var err error
 	if *conn == nil || (*conn).IsClosed() {
-		if *conn, err = n.db.Connect(ctx, fmt.Sprint("wasched leader ", n.session.id)); err != nil {
+		if *conn, err = m.db.Connect(ctx, fmt.Sprint("wasched leader ", m.session.id)); err != nil {
 			return nil
 		}
 	}
-	if n.session.contact().Err() != nil {
+	if m.session.lease().Err() != nil {
 		return nil
 	}
-	writer, err := n.db.Lead(ctx, *conn)
+	writer, err := m.db.Lead(ctx, *conn)
 	if writer == nil && err == nil {
 		// A leader that froze in the middle of a statement is not idle, and no timeout would end it.
 		_, _ = (*conn).Exec(ctx, `SELECT pg_terminate_backend(pid) FROM leader JOIN nodes USING (session)
@@ -78,9 +71,10 @@ func (n *Node) stand(ctx context.Context, conn **pgx.Conn) *postgres.Writer {
 
 // lead runs the scheduler until the node stops or is deposed. A fresh leader has
 // just been started, so its jobs' @start applies.
-func (n *Node) lead(stop context.Context, writer *postgres.Writer, fresh bool) error {
-	// Writes go on a little longer than all else, to commit what is known.
-	writing, depose := context.WithCancelCause(n.session.contact())
+func (m *Member) lead(stop context.Context, writer *postgres.Writer, fresh bool) error {
+	// A term ends in stages: first the planning, then its tasks, and last the writes that
+	// commit what is known.
+	writing, depose := context.WithCancelCause(m.session.lease())
 	defer depose(nil)
 	ctx, end := context.WithCancel(writing)
 	planning, endPlanning := context.WithCancel(ctx)
@@ -88,82 +82,69 @@ func (n *Node) lead(stop context.Context, writer *postgres.Writer, fresh bool) e
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	defer end()
+	conn := leaderConn{writer, writing}
 	tasks.Go(func() {
-		if err := n.awaitDeposal(ctx, writer); err != nil {
+		if err := m.session.awaitDeposal(ctx, writer); err != nil {
 			depose(err)
 		}
 	})
-	tasks.Go(func() { // a long compile must not leave the connection idle
-		for sleep(ctx, 2*beatEvery) {
-			_ = writer.Use(ctx, func(conn *pgx.Conn) error { // a failure deposes
-				ctx, cancel := context.WithTimeout(writing, askWithin)
-				defer cancel()
-				return conn.Ping(ctx)
-			})
-		}
-	})
+	tasks.Go(func() { conn.keepBusy(ctx) })
 
-	n.reloads.lower() // a SIGHUP that an earlier term did not get to must not roll the cluster back
-	watcher := watch.Start(n.options.Project.Config, n.options.Project.Plugins)
-	defer watcher.Close()
-	p, err := n.newPublisher(planning, writer, fresh)
+	loader := release.NewLoader(m.options.Project, m.Cache)
+	defer loader.Watch()()
+	p := newPublisher(conn, m.releases, m.session, m.options.Project, m.Log)
+	loader.Gate = p.admit
+	first, err := p.firstRelease(planning, loader, m.zone, fresh)
 	if err != nil {
 		return err
 	}
-	d, err := newDispatcher(writing, n, writer)
+	d, err := newDispatcher(conn, m.db, m.session.now, m.trouble)
 	if err != nil {
 		return err
 	}
 	defer close(d.left)
-	l := &leadership{Node: n, publisher: p, dispatcher: d}
-	if err := l.start(planning, fresh); err != nil {
+	l, err := m.Lead(node.LeaderOptions{
+		Scheduler: scheduler.Options{Journal: writer, Remote: d, Takeover: !fresh, Now: m.session.now},
+		Loader:    loader, Release: first, Place: d.place, Publisher: p,
+	})
+	if err != nil {
 		return err
 	}
-	tasks.Go(func() { d.collect(ctx) })
-	tasks.Go(func() { d.unblock(ctx) })
-	tasks.Go(func() { d.supervise(ctx, l.scheduler) })
-	tasks.Go(func() { n.serveRequests(ctx, d, l.api) })
-	tasks.Go(func() {
-		(&notify.Notifier{Outbox: scheduler.Operate(l.scheduler), File: l.file.Load, Log: n.log}).Run(ctx)
-	})
-	tasks.Go(func() { l.follow(planning, watcher) })
+	defer m.Resign()
+	s := &supervisor{dispatcher: d, db: m.db, log: m.Log, trouble: m.trouble, operator: l.Operator, vacant: map[string]*vacancy{}}
+	if _, err := s.countMachines(planning); err != nil {
+		return err
+	}
+	m.Log.Info("leading the cluster, with "+spell.Count(len(first.Config.Jobs), "job"), "event", "leader", "leading", true)
+	l.Scheduler.Start()
 
-	n.term.Store(&l.term)
-	n.campaigned.raise()
+	handler := api.Handler(ownHealth{l.Service, m})
+	tasks.Go(func() { d.collect(ctx, m.signals[newOutcomes]) })
+	tasks.Go(func() { s.run(ctx, m.signals[newCapacity]) })
+	tasks.Go(func() { s.unblock(ctx) })
+	tasks.Go(func() { serveRequests(ctx, conn, m.db, m.signals[newRequests], handler) })
+	tasks.Go(func() { l.Notify(ctx) })
+	tasks.Go(func() { l.Follow(planning) })
+	m.api.Store(handler)
+	m.campaigned.raise()
+
 	<-planning.Done()
-	scheduler.Operate(l.scheduler).Drain()
-	d.seeOut(ctx)
+	l.Operator.Drain()
+	m.awaitOwnRuns(ctx, d)
 	end()
-	n.term.Store(nil)
+	m.api.Store(nil)
 	patience, cancel := context.WithTimeout(writing, askWithin)
 	defer cancel()
-	return cmp.Or(context.Cause(writing), l.scheduler.Leave(patience))
+	return cmp.Or(context.Cause(writing), l.Scheduler.Leave(patience))
 }
 
-// awaitDeposal says why this node no longer leads, or returns nil when ctx ends. It asks the
-// heartbeat too, since a statement on a connection that was silently dropped only hangs.
-func (n *Node) awaitDeposal(ctx context.Context, writer *postgres.Writer) error {
-	for elected := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-writer.Deposed():
-			return errors.New("its connection to the database failed")
-		case <-time.After(retryEvery):
-		}
-		if s := n.session.standing.Load(); s.asked.After(elected) && s.leader != n.session.id {
-			return errors.New("the database has ended its connection")
-		}
-	}
-}
-
-// seeOut keeps a leader that is stopping, and has no successor, until its own runs have
+// awaitOwnRuns keeps a leader that is stopping, and has no successor, until its own runs have
 // ended. Otherwise they would count as running for as long as the cluster is down.
-func (d *dispatcher) seeOut(ctx context.Context) {
+func (m *Member) awaitOwnRuns(ctx context.Context, d *dispatcher) {
 	alone := false
-	d.reporter.settle(func() bool {
-		return d.use(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-			return conn.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM working_nodes WHERE leads AND workers > 0 AND session <> $1)`, d.session.id).Scan(&alone)
+	m.reporter.settle(func() bool {
+		return d.conn.use(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+			return conn.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM working_nodes WHERE leads AND workers > 0 AND session <> $1)`, m.session.id).Scan(&alone)
 		}) == nil && alone
 	})
 	if alone {
@@ -172,31 +153,36 @@ func (d *dispatcher) seeOut(ctx context.Context) {
 	}
 }
 
-// newPublisher leaves the first look at the files for later if it can, since compiling
-// them would hold up a takeover.
-func (n *Node) newPublisher(ctx context.Context, writer *postgres.Writer, fresh bool) (*publisher, error) {
-	current := n.release.Load()
-	id, err := n.latestRelease(ctx)
-	if err != nil {
-		return nil, err
+// leaderConn is the connection that holds the leader's lock, for one term.
+type leaderConn struct {
+	writer *postgres.Writer
+	term   context.Context
+}
+
+// use lends the connection. A statement that is cut short would close it, so ctx ends only
+// the wait: the statement has until the end of the term.
+func (c leaderConn) use(ctx context.Context, f func(context.Context, *pgx.Conn) error) error {
+	return c.writer.Use(ctx, func(conn *pgx.Conn) error {
+		ctx, cancel := context.WithTimeout(c.term, writeLimit)
+		defer cancel()
+		return f(ctx, conn)
+	})
+}
+
+func (c leaderConn) exec(ctx context.Context, sql string, args ...any) error {
+	return c.use(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sql, args...)
+		return err
+	})
+}
+
+// keepBusy keeps the server from ending the connection as idle, as it would during a long compile.
+func (c leaderConn) keepBusy(ctx context.Context) {
+	for sleep(ctx, 2*beatEvery) {
+		_ = c.use(ctx, func(ctx context.Context, conn *pgx.Conn) error { // a failure deposes
+			ctx, cancel := context.WithTimeout(ctx, askWithin)
+			defer cancel()
+			return conn.Ping(ctx)
+		})
 	}
-	if current == nil || current.id != id {
-		current, err = fetchRelease(ctx, n.db, 0, n.options.Project.Config)
-	}
-	if errors.Is(err, errNoRelease) {
-		current, err = &release{zone: n.zone}, nil
-	}
-	if current == nil {
-		return nil, err
-	}
-	p := &publisher{Node: n, writer: writer, current: current, wanted: *current, weighed: map[string]bool{}, held: map[string]string{}}
-	if !fresh && current.file != nil {
-		return p, nil
-	}
-	// A newer file may replace one that cannot be read, or nothing could mend the cluster.
-	_, failure := p.look(ctx, false)
-	if p.current.file == nil {
-		return nil, cmp.Or(errors.Join(err, failure), errNoRelease)
-	}
-	return p, failure
 }

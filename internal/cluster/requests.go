@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"sync"
 	"time"
 
@@ -20,15 +21,15 @@ import (
 
 var errNoLeader = fmt.Errorf(`%w as the cluster's leader: start one with "wasched run --database"`, api.ErrNoDaemon)
 
-// courier is the [http.RoundTripper] that reaches the leader.
-type courier struct {
+// leaderTransport is the [http.RoundTripper] that reaches the leader.
+type leaderTransport struct {
 	db    *postgres.DB
-	local func() *term // this process's own, if it leads
+	local func() *http.ServeMux // this process's own API, or nil unless it leads
 }
 
-func (c courier) RoundTrip(r *http.Request) (*http.Response, error) {
-	if t := c.local(); t != nil {
-		return answerTo(t.api, r).response(), nil
+func (c leaderTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if own := c.local(); own != nil {
+		return answerTo(own, r).Result(), nil
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -50,16 +51,17 @@ func (c courier) RoundTrip(r *http.Request) (*http.Response, error) {
 	}()
 	for pause := 2 * time.Millisecond; sleep(r.Context(), pause); pause = min(2*pause, 100*time.Millisecond) {
 		var (
-			a        answer
+			status   int
+			answer   []byte
 			orphaned bool
 		)
 		err := c.db.Pool.QueryRow(r.Context(), `SELECT coalesce(status, 0), answer, coalesce(taker NOT IN (SELECT pid FROM leader), NOT EXISTS (SELECT FROM leader))
-			FROM requests WHERE id = $1`, id).Scan(&a.status, &a.body, &orphaned)
+			FROM requests WHERE id = $1`, id).Scan(&status, &answer, &orphaned)
 		switch {
 		case err != nil:
 			return nil, err
-		case a.status != 0:
-			return a.response(), nil
+		case status != 0:
+			return &http.Response{StatusCode: status, Status: http.StatusText(status), Body: io.NopCloser(bytes.NewReader(answer))}, nil
 		case orphaned:
 			return nil, errors.New("the leader went away meanwhile, so the request may or may not have been carried out")
 		}
@@ -69,16 +71,16 @@ func (c courier) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // serveRequests answers through handler. It takes them on the leader's connection, so
 // a deposed leader takes none.
-func (n *Node) serveRequests(ctx context.Context, d *dispatcher, handler http.Handler) {
+func serveRequests(ctx context.Context, leader leaderConn, db *postgres.DB, news signal, handler http.Handler) {
 	type request struct {
 		ID, Method, URL string
 		Body            []byte
 	}
 	var answers sync.WaitGroup
 	defer answers.Wait()
-	for ok := true; ok; ok = n.signals[newRequests].wait(ctx, retryEvery) {
+	for ok := true; ok; ok = news.wait(ctx, retryEvery) {
 		var requests []request
-		_ = d.use(ctx, func(ctx context.Context, conn *pgx.Conn) (err error) { // what fails is asked again
+		_ = leader.use(ctx, func(ctx context.Context, conn *pgx.Conn) (err error) { // what fails is asked again
 			rows, _ := conn.Query(ctx, `UPDATE requests SET taker = pg_backend_pid()
 				WHERE taker IS NULL AND asked > clock_timestamp() - $1::interval RETURNING id::text, method, url, body`, writeLimit)
 			requests, err = pgx.CollectRows(rows, pgx.RowToStructByPos[request])
@@ -86,38 +88,20 @@ func (n *Node) serveRequests(ctx context.Context, d *dispatcher, handler http.Ha
 		})
 		for _, request := range requests {
 			answers.Go(func() {
-				ctx, cancel := context.WithTimeout(d.term, writeLimit)
+				ctx, cancel := context.WithTimeout(leader.term, writeLimit)
 				defer cancel()
-				a := &answer{status: http.StatusBadRequest}
+				a := &httptest.ResponseRecorder{Code: http.StatusBadRequest, Body: new(bytes.Buffer)}
 				if r, err := http.NewRequestWithContext(ctx, request.Method, request.URL, bytes.NewReader(request.Body)); err == nil {
 					a = answerTo(handler, r)
 				}
-				_, _ = n.db.Pool.Exec(ctx, `UPDATE requests SET status = $2, answer = $3 WHERE id = $1`, request.ID, a.status, a.body) // else the asker gives up
+				_, _ = db.Pool.Exec(ctx, `UPDATE requests SET status = $2, answer = $3 WHERE id = $1`, request.ID, a.Code, a.Body.Bytes()) // else the asker gives up
 			})
 		}
 	}
 }
 
-// answer is an [http.ResponseWriter] that keeps the status and the body.
-type answer struct {
-	status int
-	body   []byte
-}
-
-func answerTo(handler http.Handler, r *http.Request) *answer {
-	a := &answer{status: http.StatusOK}
-	handler.ServeHTTP(a, r.Clone(r.Context()))
-	return a
-}
-
-func (*answer) Header() http.Header      { return http.Header{} }
-func (a *answer) WriteHeader(status int) { a.status = status }
-
-func (a *answer) Write(p []byte) (int, error) {
-	a.body = append(a.body, p...)
-	return len(p), nil
-}
-
-func (a *answer) response() *http.Response {
-	return &http.Response{StatusCode: a.status, Status: http.StatusText(a.status), Body: io.NopCloser(bytes.NewReader(a.body))}
+func answerTo(handler http.Handler, r *http.Request) *httptest.ResponseRecorder {
+	answer := httptest.NewRecorder()
+	handler.ServeHTTP(answer, r.Clone(r.Context()))
+	return answer
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/wasched/wasched/internal/postgres"
+	"github.com/wasched/wasched/scheduler"
 )
 
 var errLeaseEnded = errors.New("the node lost contact with the database, and stopped the run")
@@ -26,19 +27,20 @@ type session struct {
 	queues  []string
 	leads   bool
 	started time.Time
-	workers atomic.Int32 // what it offers to each queue
+	offered atomic.Pointer[scheduler.Limits] // its workers for each queue, and its memory
 
-	sockets  sockets
-	conn     *pgx.Conn // holds its lock; belongs to beat
-	standing atomic.Pointer[standing]
-	clock    atomic.Pointer[reading]
+	sockets sockets
+	conn    *pgx.Conn   // holds its lock; belongs to beat
+	failing atomic.Bool // the last heartbeat was not answered
+	heard   atomic.Pointer[heard]
+	clock   atomic.Pointer[reading]
 
-	mu    sync.Mutex
-	lease *lease
+	mu      sync.Mutex
+	current *lease
 }
 
-// standing is how the cluster stood at the last heartbeat.
-type standing struct {
+// heard is how the cluster stood at the last heartbeat.
+type heard struct {
 	asked   time.Time // by our clock
 	release int64
 	leader  int32 // its session, or 0
@@ -54,6 +56,15 @@ type lease struct {
 	end   context.CancelCauseFunc
 	until time.Time
 	timer *time.Timer
+}
+
+// newSession returns one that has yet to join, and so has no lease.
+func newSession(db *postgres.DB, log *slog.Logger, name string, queues []string, leads bool) *session {
+	s := &session{db: db, log: log, name: name, queues: queues, leads: leads}
+	s.offered.Store(&scheduler.Limits{})
+	s.heard.Store(&heard{})
+	s.renew(time.Time{})
+	return s
 }
 
 func (s *session) join(ctx context.Context) error {
@@ -82,20 +93,21 @@ func (s *session) now() time.Time {
 
 // keepAlive beats until ctx ends, and then leaves the cluster.
 func (s *session) keepAlive(ctx context.Context) {
-	var failing error
 	for pause := beatEvery; sleep(ctx, pause); {
 		err := s.beat(ctx)
-		if pause = beatEvery; err != nil && ctx.Err() == nil {
+		failedBefore := s.failing.Swap(err != nil)
+		pause = beatEvery
+		switch {
+		case ctx.Err() != nil:
+		case err != nil:
 			pause = retryEvery
 			s.sockets.close()
-		}
-		switch {
-		case err != nil && failing == nil && ctx.Err() == nil:
-			s.log.Error(fmt.Sprintf("cannot reach the database; nothing starts here, and runs are stopped after %s", leaseFor), "error", err)
-		case err == nil && failing != nil:
+			if !failedBefore {
+				s.log.Error(fmt.Sprintf("cannot reach the database; nothing starts here, and runs are stopped after %s", leaseFor), "error", err)
+			}
+		case failedBefore:
 			s.log.Info("the database can be reached again")
 		}
-		failing = err
 	}
 	s.leave()
 }
@@ -103,7 +115,8 @@ func (s *session) keepAlive(ctx context.Context) {
 func (s *session) leave() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	// With the rows that it hid. If this fails, it is taken for dead.
+	// The rows of dead nodes of this name go too, or `nodes` would show them again. If this
+	// fails, the node is taken for dead.
 	_, _ = s.db.Pool.Exec(ctx, `DELETE FROM nodes WHERE session = $1 OR name = $2 AND seen < clock_timestamp() - $3::interval`, s.id, s.name, deadAfter)
 	if s.conn != nil {
 		s.conn.Close(ctx)
@@ -123,23 +136,50 @@ func (s *session) beat(ctx context.Context) (err error) {
 		}
 	}
 	var (
-		now  standing
+		now  heard
 		seen time.Time
 	)
-	sent := time.Now()
+	sent, offered := time.Now(), s.offered.Load()
 	err = s.conn.QueryRow(ctx, `
-		INSERT INTO nodes VALUES ($1, $2, $3, $4, $5, $6, clock_timestamp())
-		ON CONFLICT (session) DO UPDATE SET workers = excluded.workers, seen = excluded.seen
+		INSERT INTO nodes (session, name, queues, workers, memory, leads, started, seen) VALUES ($1, $2, $3, $4, $5, $6, $7, clock_timestamp())
+		ON CONFLICT (session) DO UPDATE SET workers = excluded.workers, memory = excluded.memory, seen = excluded.seen
 		RETURNING seen, (SELECT coalesce(max(id), 0) FROM releases), (SELECT coalesce(max(session), 0) FROM leader), (SELECT text FROM problem)`,
-		s.id, s.name, s.queues, s.workers.Load(), s.leads, s.started).Scan(&seen, &now.release, &now.leader, &now.problem)
+		s.id, s.name, s.queues, offered.Workers, offered.Memory, s.leads, s.started).Scan(&seen, &now.release, &now.leader, &now.problem)
 	if err != nil {
 		return err
 	}
 	now.asked = sent
-	s.standing.Store(&now)
+	s.heard.Store(&now)
 	s.setClock(seen, sent, time.Now())
 	s.renew(sent.Add(leaseFor))
 	return nil
+}
+
+// offer tells the leader what this node has room for.
+func (s *session) offer(ctx context.Context, limits scheduler.Limits) {
+	s.offered.Store(&limits)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	// If this fails, the next heartbeat says the same.
+	_, _ = s.db.Pool.Exec(ctx, `WITH told AS (UPDATE nodes SET workers = $2, memory = $3 WHERE session = $1) SELECT pg_notify('wasched', $4)`,
+		s.id, limits.Workers, limits.Memory, newCapacity)
+}
+
+// awaitDeposal says why this node no longer leads, or returns nil when ctx ends. It asks the
+// heartbeat too, since a statement on a connection that was silently dropped only hangs.
+func (s *session) awaitDeposal(ctx context.Context, writer *postgres.Writer) error {
+	for elected := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-writer.Deposed():
+			return errors.New("its connection to the database failed")
+		case <-time.After(retryEvery):
+		}
+		if h := s.heard.Load(); h.asked.After(elected) && h.leader != s.id {
+			return errors.New("the database has ended its connection")
+		}
+	}
 }
 
 // setClock takes a reading that was made between two moments of ours. It moves the
@@ -159,7 +199,7 @@ func (s *session) setClock(theirs, sent, answered time.Time) {
 func (s *session) renew(until time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l := s.lease; l != nil && l.holds() && l.timer.Stop() {
+	if l := s.current; l != nil && l.holds() && l.timer.Stop() {
 		l.until = until
 		l.timer.Reset(time.Until(until))
 		return
@@ -167,11 +207,11 @@ func (s *session) renew(until time.Time) {
 	l := &lease{until: until}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
 	l.timer = time.AfterFunc(time.Until(until), func() { l.end(errLeaseEnded) })
-	s.lease = l
+	s.current = l
 }
 
-// holds does not wait for the timer, which is late in a process that has just
-// been thawed, and stands still during suspend.
+// holds reports whether the lease goes on, and ends it if its time is up. The timer alone will
+// not do: it is late in a process that has just been thawed, and stands still during suspend.
 func (l *lease) holds() bool {
 	if now := time.Now(); now.After(l.until) || now.Round(0).After(l.until.Round(0)) {
 		l.end(errLeaseEnded)
@@ -179,10 +219,10 @@ func (l *lease) holds() bool {
 	return l.ctx.Err() == nil
 }
 
-// contact returns a context that ends with the current lease, or has ended.
-func (s *session) contact() context.Context {
+// lease returns a context that ends with the current lease, or has ended.
+func (s *session) lease() context.Context {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lease.holds()
-	return s.lease.ctx
+	s.current.holds()
+	return s.current.ctx
 }

@@ -19,13 +19,6 @@ func (s signal) raise() {
 	}
 }
 
-func (s signal) lower() {
-	select {
-	case <-s:
-	default:
-	}
-}
-
 // wait returns at a signal or after the pause, and reports whether ctx goes on.
 // On a nil signal it only sleeps.
 func (s signal) wait(ctx context.Context, pause time.Duration) bool {

@@ -1,9 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"os"
-	"path/filepath"
+	"net/http"
 	"slices"
 	"time"
 
@@ -12,6 +12,7 @@ import (
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/postgres"
+	"github.com/wasched/wasched/internal/release"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
@@ -24,41 +25,24 @@ type View struct {
 
 // Client returns the service of the leader. Records and logs come straight from the
 // database, and so does all else that can while there is no leader.
-func (v View) Client() *api.Client { return v.client(func() *term { return nil }) }
+func (v View) Client() *api.Client { return v.client(func() *http.ServeMux { return nil }) }
 
-func (v View) client(local func() *term) *api.Client {
-	return api.NewRemoteClient(courier{v.DB, local}, api.Shared{Journal: v, File: v.File})
+func (v View) client(local func() *http.ServeMux) *api.Client {
+	return api.NewRemoteClient(leaderTransport{v.DB, local}, api.Shared{Journal: v, File: v.File})
 }
 
-// File returns the file in force.
+// Release returns the release in force. Its plugins can be run if there is a cache to compile them in.
+func (v View) Release(ctx context.Context, cache *release.Cache) (*release.Release, error) {
+	return (&releases{db: v.DB, path: v.Path, cache: cache}).latest(ctx)
+}
+
+// File returns the schedules in force.
 func (v View) File(ctx context.Context) (*config.File, error) {
-	r, err := fetchRelease(ctx, v.DB, 0, v.Path)
+	r, err := v.Release(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	return r.file, nil
-}
-
-// Fetch returns the file in force, and writes its plugins into folder.
-func (v View) Fetch(ctx context.Context, folder string) (*config.File, error) {
-	r, err := fetchRelease(ctx, v.DB, 0, v.Path)
-	if err != nil {
-		return nil, err
-	}
-	for _, job := range r.file.Jobs {
-		hash := r.plugins[job.Plugin].Hash
-		if delete(r.plugins, job.Plugin); hash == "" {
-			continue
-		}
-		var wasm []byte
-		if err := v.Pool.QueryRow(ctx, `SELECT wasm FROM plugins WHERE hash = $1`, hash).Scan(&wasm); err != nil {
-			return nil, err
-		}
-		if err := os.WriteFile(filepath.Join(folder, job.Plugin), wasm, 0o600); err != nil {
-			return nil, err
-		}
-	}
-	return r.file, nil
+	return r.Config, nil
 }
 
 // History adds the node to the records of runs in progress.
@@ -112,4 +96,27 @@ func (v View) Nodes(ctx context.Context) ([]NodeStatus, error) {
 		previous = n.Name
 		return superseded
 	}), err
+}
+
+func queueOf(job *config.Job) string { return cmp.Or(job.Queue, DefaultQueue) }
+
+// Need is a queue that enabled jobs use, with the first of them.
+type Need struct{ Queue, Job string }
+
+// needsOf goes by the order of the file.
+func needsOf(file *config.File) (needs []Need) {
+	seen := map[string]bool{}
+	for _, job := range file.Jobs {
+		if queue := queueOf(job); job.Enabled && !seen[queue] {
+			seen[queue], needs = true, append(needs, Need{queue, job.Name})
+		}
+	}
+	return needs
+}
+
+// Unserved returns the needs of a file whose queue none of the living nodes takes.
+func Unserved(file *config.File, nodes []NodeStatus) []Need {
+	return slices.DeleteFunc(needsOf(file), func(need Need) bool {
+		return slices.ContainsFunc(nodes, func(n NodeStatus) bool { return n.Alive && slices.Contains(n.Queues, need.Queue) })
+	})
 }

@@ -11,7 +11,7 @@ END $$;
 DO $$
 DECLARE name text;
 BEGIN
-    FOREACH name IN ARRAY '{meta, jobs, runs, logs, nodes, claims, releases, plugins, versions, problem, requests,
+    FOREACH name IN ARRAY '{meta, jobs, runs, logs, nodes, claims, releases, files, versions, problem, requests,
         river_job, river_leader, river_queue}'::text[]
     LOOP
         EXECUTE format($trigger$

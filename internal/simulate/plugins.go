@@ -6,43 +6,43 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/logging"
-	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/release"
+	"github.com/wasched/wasched/internal/runner"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Plugins is what it takes to really run a file's jobs.
+// Plugins is what it takes to really run a file's jobs, one after another.
 type Plugins struct {
-	File    *config.File
-	Sandbox *project.Sandbox
+	Release *release.Release
+	Runner  *runner.Runner
 	// Say takes a line of a guest's output, which is safe to show, and the virtual
 	// start of its run.
 	Say func(job string, started time.Time, line string)
+
+	sim                *scheduler.Simulation
+	started, stopwatch time.Time // of the run in progress, by the virtual clock and the real one
 }
 
-// sandbox runs one job's plugin.
-type sandbox struct {
-	*Plugins
-	job *config.Job
-	sim *scheduler.Simulation
-}
-
-func (s sandbox) Execute(ctx context.Context, run *scheduler.Run) scheduler.Result {
-	started, stopwatch := s.sim.Now(), time.Now()
-	output := logging.NewCapture(func(_ string, level slog.Level, text string) {
-		if level != slog.LevelInfo {
-			text = strings.ToLower(level.String()) + ": " + text
-		}
-		s.Say(run.Job, started, spell.Printable(text))
-	})
-	defer output.Close()
+// join puts the runner on the simulation's clock.
+func (p *Plugins) join(sim *scheduler.Simulation) {
+	p.sim = sim
 	// The guest's clock flows on from the virtual start, or a loop that waits for
 	// a deadline would never end.
-	now := func() time.Time { return started.Add(time.Since(stopwatch)) }
-	return s.Sandbox.Run(ctx, project.Launch{
-		Job: s.job, Run: run, Output: output,
-		World: project.World{File: s.File, Now: now, PlanningTime: func() time.Time { return started }, Status: s.sim.Job},
-	})
+	p.Runner.Now = func() time.Time { return p.started.Add(time.Since(p.stopwatch)) }
+	p.Runner.PlanningTime = func() time.Time { return p.started }
+	p.Runner.Status = func(_ context.Context, job string) (scheduler.JobStatus, error) { return sim.Job(job) }
+	p.Runner.Hear = func(run *scheduler.Run, line journal.Line) {
+		if line.Level != slog.LevelInfo {
+			line.Text = strings.ToLower(line.Level.String()) + ": " + line.Text
+		}
+		p.Say(run.Job, p.started, spell.Printable(line.Text))
+	}
+}
+
+// Execute implements [scheduler.Executor].
+func (p *Plugins) Execute(ctx context.Context, run *scheduler.Run) scheduler.Result {
+	p.started, p.stopwatch = p.sim.Now(), time.Now()
+	return p.Runner.Executor(p.Release).Execute(ctx, run)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/internal/project"
+	"github.com/wasched/wasched/internal/runner"
 	"github.com/wasched/wasched/scheduler"
 	"github.com/wasched/wasched/scheduler/journal"
 )
@@ -26,13 +26,16 @@ type Scenario struct {
 // Simulation returns the scenario ready to run, with listener to hear its records.
 func (s *Scenario) Simulation(listener func(*journal.Record)) *scheduler.Simulation {
 	sim := &scheduler.Simulation{Limits: s.File.Limits(), From: s.From, To: s.To, Down: s.Down}
+	if s.Plugins != nil {
+		s.Plugins.join(sim)
+	}
 	for _, job := range s.File.Jobs {
 		var executor scheduler.Executor
 		switch {
 		case s.Fail[job.Name]:
 			executor = failure{}
 		case s.Plugins != nil:
-			executor = sandbox{s.Plugins, job, sim}
+			executor = s.Plugins
 		}
 		planned := job.Plan(executor)
 		sim.Jobs = append(sim.Jobs, planned)
@@ -45,9 +48,9 @@ func (s *Scenario) Simulation(listener func(*journal.Record)) *scheduler.Simulat
 		// The exit codes that the sandbox gives to the runs that it cuts short.
 		switch record = r; r.Status {
 		case journal.Timeout:
-			record.ExitCode = project.ExitTimeout
+			record.ExitCode = runner.ExitTimeout
 		case journal.Canceled:
-			record.ExitCode = project.ExitCanceled
+			record.ExitCode = runner.ExitCanceled
 		}
 		listener(&record)
 	}

@@ -97,6 +97,10 @@ func (p *Planner) Remove(name string) error {
 func (p *Planner) remove(e *entry) {
 	p.unfollow(e)
 	p.closeRow(e)
+	if e.job != nil { // it may lie dormant for weeks, and must not keep its program in memory
+		job := *e.job
+		job.Executor, e.job = nil, &job
+	}
 	if e.state.Left.IsZero() {
 		e.state.Left = p.now
 	}

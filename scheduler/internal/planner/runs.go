@@ -32,11 +32,10 @@ func newClaim(job *work.Job, started time.Time, t journal.Ticket) *Claim {
 	return &Claim{Ticket: t, Spec: job, Started: started}
 }
 
-// Adopt returns the claim of a run that an earlier planner started, with that job and that version of its values.
-func Adopt(r journal.Record, job *work.Job, version int64) *Claim {
-	c := newClaim(job, r.Started, journal.Ticket{ID: r.Run, Job: r.Job, Due: r.Due, Attempt: r.Attempt, Cause: r.Cause, Origin: r.Origin, Version: version})
-	c.Adopted = true
-	return c
+// Adopt returns the claim of a run that an earlier planner started, and whose outcome the executor waits for.
+func Adopt(t journal.Ticket, started time.Time, executor work.Executor) *Claim {
+	job := &work.Job{Name: t.Job, Executor: executor, Policy: work.Policy{SelfTimed: true}}
+	return &Claim{Ticket: t, Spec: job, Started: started, Adopted: true}
 }
 
 // Record returns the run's record while it is in progress.

@@ -1,0 +1,202 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/logging"
+	"github.com/wasched/wasched/internal/metrics"
+	"github.com/wasched/wasched/internal/notify"
+	"github.com/wasched/wasched/internal/release"
+	"github.com/wasched/wasched/scheduler"
+	"github.com/wasched/wasched/scheduler/journal"
+)
+
+// Placement says where the tickets of a release go. It gives each of its jobs, which are in
+// the order of the file, an executor, and returns the limits on them all.
+type Placement func(r *release.Release, jobs []scheduler.Job) scheduler.Limits
+
+// Publisher shares a leader's releases with other nodes.
+type Publisher interface {
+	// Publish stores a release that is about to be in force, and sets its ID.
+	Publish(ctx context.Context, r *release.Release) error
+	// Report is told after each look why the files on disk are not those in force: the schedules
+	// are refused, or some are held back. With again, it says so even if it has before.
+	Report(ctx context.Context, refusal error, held []string, again bool)
+}
+
+// LeaderOptions says where a leader's records, releases and tickets go.
+type LeaderOptions struct {
+	Scheduler scheduler.Options // without the logger and the listeners, which are the node's
+	Loader    *release.Loader
+	Release   *release.Release // the first
+	Place     Placement
+	Publisher Publisher // nil on a single machine
+}
+
+// Leader is a scheduler, and all that keeps it in line with the files and tells of its work.
+type Leader struct {
+	Scheduler *scheduler.Scheduler
+	Operator  scheduler.Operator
+	Service   api.Local
+
+	node      *Node
+	place     Placement
+	publisher Publisher
+	counts    *metrics.Metrics // nil unless the node listens
+	scrape    http.Handler     // likewise
+
+	release atomic.Pointer[release.Release] // in force
+	refusal atomic.Pointer[error]           // of the schedules on disk, if those are others
+	reload  atomic.Bool                     // the next look is forced
+
+	looking sync.Mutex // held while the loader looks, and a release is applied
+	loader  *release.Loader
+}
+
+// Lead makes the node a leader, until Resign. The caller starts and stops its scheduler.
+func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
+	l := &Leader{node: n, place: o.Place, publisher: o.Publisher, loader: o.Loader}
+	l.refusal.Store(new(error))
+	var listeners []func(journal.Record)
+	if n.web != nil {
+		l.counts = metrics.New(l.file)
+		listeners = append(listeners, l.counts.Observe) // first, so that what is logged has been counted
+	}
+	o.Scheduler.Logger = n.Log
+	o.Scheduler.Listeners = append(listeners, func(r journal.Record) {
+		logging.Record(n.Log, r)
+		n.Busy()
+	})
+	if l.Scheduler, err = scheduler.New(o.Scheduler); err != nil {
+		return nil, err
+	}
+	l.Operator = scheduler.Operate(l.Scheduler)
+	l.Service = api.Local{File: l.file, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish}
+	if l.counts != nil {
+		l.scrape = l.counts.Handler(l.Scheduler, func() error { return n.problem() })
+	}
+	if err := l.apply(o.Release); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Release.Files)) {
+		if file := o.Release.Files[name]; file.Fault != "" {
+			l.tellPlugin(name, file)
+		}
+	}
+	n.leader.Store(l)
+	return l, nil
+}
+
+// Resign ends the node's time as the leader.
+func (n *Node) Resign() { n.leader.Store(nil) }
+
+func (l *Leader) file() *config.File { return l.release.Load().Config }
+
+// Problem says why the schedules on disk are not in force, or returns nil.
+func (l *Leader) Problem() error { return *l.refusal.Load() }
+
+// apply puts a release in force.
+func (l *Leader) apply(r *release.Release) error {
+	jobs := make([]scheduler.Job, len(r.Config.Jobs))
+	for i, job := range r.Config.Jobs {
+		plugin := r.Files[release.PluginOf(job)]
+		jobs[i] = job.Plan(nil)
+		jobs[i].Release, jobs[i].Loading, jobs[i].Fault = r.ID, plugin.Loading, plugin.Fault
+	}
+	limits := l.place(r, jobs)
+	old := l.release.Swap(r) // first, for the records that come at once
+	if err := l.Scheduler.Sync(jobs, limits); err != nil {
+		l.release.Store(old)
+		return err
+	}
+	l.node.Use(r)
+	return nil
+}
+
+// Notify delivers the scheduler's notices until ctx ends.
+func (l *Leader) Notify(ctx context.Context) {
+	(&notify.Notifier{Outbox: l.Operator, File: l.file, Log: l.node.Log}).Run(ctx)
+}
+
+// Follow applies the changes to the files until ctx ends.
+func (l *Leader) Follow(ctx context.Context) {
+	for ok := true; ok; ok = l.loader.Wait(ctx) {
+		force := l.reload.Swap(false)
+		l.looking.Lock()
+		next, err := l.loader.Look(ctx, l.release.Load(), force)
+		if err == nil {
+			err = l.advance(ctx, next, force)
+		}
+		l.looking.Unlock()
+		if err != nil && ctx.Err() == nil {
+			l.node.Log.Error("cannot publish the files yet", "event", "reload", "ok", false, "error", err)
+		}
+	}
+}
+
+// publish puts the files on disk in force, also those that were held back, and returns the
+// paths of those that it replaced. It waits for their plugins, so that all apply together.
+func (l *Leader) publish(ctx context.Context) (paths []string, err error) {
+	l.looking.Lock()
+	defer l.looking.Unlock()
+	old, gate := l.release.Load(), l.loader.Gate
+	l.loader.Gate = nil
+	defer func() { l.loader.Gate = gate }()
+	next, err := l.loader.Load(ctx, old)
+	if refusal := l.loader.Refusal(); refusal != nil {
+		return nil, &api.Error{Status: http.StatusConflict, Message: "nothing was published: " + config.Discreet(refusal)}
+	}
+	if err == nil {
+		err = l.advance(ctx, next, true)
+	}
+	for _, name := range slices.Sorted(maps.Keys(next.Files)) {
+		if next.Files[name].Hash != old.Files[name].Hash {
+			paths = append(paths, l.node.options.Project.Path(name))
+		}
+	}
+	return paths, err
+}
+
+// advance makes next the release in force, and tells what is news. With asked, it also tells
+// what is not. The caller holds looking.
+func (l *Leader) advance(ctx context.Context, next *release.Release, asked bool) (err error) {
+	old := l.release.Load()
+	if next != old && l.publisher != nil {
+		err = l.publisher.Publish(ctx, next)
+	}
+	if next != old && err == nil {
+		err = l.apply(next)
+	}
+	if err := errors.Join(err, ctx.Err()); err != nil {
+		return err
+	}
+	refusal, held := l.loader.Refusal(), l.loader.Held()
+	before := *l.refusal.Swap(&refusal)
+	if next != old {
+		l.tellPlugins(old, next)
+	}
+	switch {
+	case refusal != nil && refusal != before: //nolint:errorlint // the very same error is no news
+		l.counts.Reloaded(false)
+		l.node.Log.Error("not reloaded; the last good schedules keep running", "event", "reload", "ok", false, "error", refusal)
+	case refusal != nil || slices.Contains(held, release.Main):
+	case next.Config != old.Config || before != nil:
+		l.counts.Reloaded(true)
+		l.node.TellDifference(old.Config, next.Config)
+	}
+	if l.publisher != nil {
+		l.publisher.Report(ctx, refusal, held, asked)
+	}
+	if !slices.Contains(held, release.Main) { // else the schedules on disk may well name them
+		l.tellUnnamed()
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	goruntime "runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"weak"
+
+	"github.com/wasched/wasched/hostapi"
+	"github.com/wasched/wasched/runtime"
+)
+
+// retryAfter is when a compile is tried again that failed through no fault of the plugin's.
+const retryAfter = time.Second
+
+// Cache compiles plugins in the background, each content once. It keeps one for as long as a
+// release that has it is reachable, so a run finishes on the version that it was claimed with.
+// It is safe for concurrent use.
+type Cache struct {
+	runtime  *runtime.Runtime
+	places   chan struct{} // one for each plugin that is in memory to be compiled
+	finished chan struct{} // a compile has ended
+
+	ctx      context.Context // ends with Close
+	cancel   context.CancelFunc
+	compiles sync.WaitGroup
+
+	mu       sync.Mutex
+	programs map[string]weak.Pointer[program] // by hash
+}
+
+// program is the place in the cache of one content.
+type program struct {
+	hash string
+	busy atomic.Bool
+	last atomic.Pointer[compile] // nil until one has ended
+}
+
+type compile struct {
+	began  time.Time
+	plugin *runtime.Plugin
+	err    error
+}
+
+// NewCache returns an empty cache, which the caller closes.
+func NewCache(p Project) *Cache {
+	o := runtime.Options{CacheDir: p.Cache, Functions: hostapi.Functions()}
+	if p.Guard != nil {
+		o.Guard = runtime.ChildGuard(append(slices.Clip(p.Guard), p.Cache)...)
+	}
+	c := &Cache{
+		runtime: runtime.New(o), programs: map[string]weak.Pointer[program]{},
+		places: make(chan struct{}, goruntime.GOMAXPROCS(0)), finished: make(chan struct{}, 1),
+	}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	return c
+}
+
+// Warnings says what about this machine keeps plugins from running as well as they could.
+func (c *Cache) Warnings() []string { return c.runtime.Warnings() }
+
+// Close ends the compiles and frees the plugins. Runs in progress go on to their end.
+func (c *Cache) Close() {
+	c.cancel()
+	c.compiles.Wait()
+	_ = c.runtime.Close() // nothing is left to do about memory that will not unmap
+}
+
+// Attach lets a release from elsewhere run here. Its plugins are read from source when they are needed.
+func (c *Cache) Attach(r *Release, source Source) {
+	r.cache, r.source = c, source
+	for name, file := range r.Files {
+		if file.Hash != "" && strings.HasPrefix(name, pluginFolder) {
+			file.program = c.program(file.Hash)
+			r.Files[name] = file
+		}
+	}
+}
+
+func (c *Cache) program(hash string) *program {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.programs[hash].Value()
+	if p == nil {
+		p = &program{hash: hash}
+		c.programs[hash] = weak.Make(p)
+		goruntime.AddCleanup(p, c.forget, hash)
+	}
+	return p
+}
+
+func (c *Cache) forget(hash string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.programs[hash].Value() == nil { // else it has come back
+		delete(c.programs, hash)
+	}
+}
+
+// load returns what came of the program's last compile, or [ErrNotReady]. It starts one if there
+// has been none, or if that failed and either began before stale or may succeed by now.
+func (c *Cache) load(p *program, source Source, stale time.Time) (*runtime.Plugin, error) {
+	last := p.last.Load()
+	wanted := last == nil || last.err != nil && (last.began.Before(stale) || passing(last.err) && time.Since(last.began) > retryAfter)
+	if wanted && p.busy.CompareAndSwap(false, true) {
+		c.compiles.Go(func() {
+			next := &compile{began: time.Now()}
+			if next.plugin, next.err = c.compile(p.hash, source); next.err == nil {
+				goruntime.AddCleanup(p, (*runtime.Plugin).Release, next.plugin)
+			}
+			p.last.Store(next)
+			p.busy.Store(false)
+			signal(c.finished)
+		})
+	}
+	if last == nil {
+		return nil, ErrNotReady
+	}
+	return last.plugin, last.err
+}
+
+// passing reports whether the machine failed, as for want of descriptors, and not the plugin.
+func passing(err error) bool {
+	return errors.Is(err, ErrNotReady) || errors.As(err, new(syscall.Errno))
+}
+
+func (c *Cache) compile(hash string, source Source) (*runtime.Plugin, error) {
+	c.places <- struct{}{}
+	defer func() { <-c.places }()
+	wasm, err := source(c.ctx, hash)
+	switch {
+	case errors.Is(err, ErrGone):
+		return nil, err
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", ErrNotReady, err)
+	}
+	return c.runtime.Load(c.ctx, wasm)
+}
