@@ -322,6 +322,8 @@ func TestReadingEveryJobLeavesNothingBehind(t *testing.T) {
 	withRig(t, manual(names...), func(r *rig) {
 		time.Sleep(time.Minute)
 		synctest.Wait()
+		r.run(names[0]) // which makes the series of the first jobs
+		synctest.Wait()
 		before := live()
 		service := api.Local{File: r.file.Load, Scheduler: r.scheduler}
 		r.scrape()
