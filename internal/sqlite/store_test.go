@@ -272,3 +272,16 @@ func testRecovery(t *testing.T, fill func(*Store) (mend func())) {
 		wantSame(t, s, model)
 	}
 }
+
+func TestChangingManyValuesWritesFewRows(t *testing.T) {
+	s, set := openHasty(t, t.TempDir(), defaultFoldLimit.rows), journal.Values{}
+	for n := range 9000 {
+		set[fmt.Sprint("key-", n)] = []byte("value")
+	}
+	commit(t, journal.Batch{Changes: []journal.Change{{Job: "a", Set: set}}}, s)
+	var rows, largest int
+	must(t, s.writer.conn.get(`SELECT total_changes(), max(length(pairs)) FROM job_values`, nil, &rows, &largest))
+	if rows > 40 || largest > 10_000 {
+		t.Errorf("%d rows were written, of up to %d bytes", rows, largest)
+	}
+}
