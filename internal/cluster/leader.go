@@ -9,7 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/node"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/release"
@@ -118,21 +117,19 @@ func (m *Member) lead(stop context.Context, writer *postgres.Writer, fresh bool)
 	m.Log.Info("leading the cluster, with "+spell.Count(len(first.Config.Jobs), "job"), "event", "leader", "leading", true)
 	l.Scheduler.Start()
 
-	handler := api.Handler(ownHealth{l.Service, m})
 	tasks.Go(func() { d.collect(ctx, m.signals[newOutcomes]) })
 	tasks.Go(func() { s.run(ctx, m.signals[newCapacity]) })
 	tasks.Go(func() { s.unblock(ctx) })
-	tasks.Go(func() { serveRequests(ctx, conn, m.db, m.signals[newRequests], handler) })
+	tasks.Go(func() { serveRequests(ctx, conn, m.db, m.signals[newRequests], l.API) })
 	tasks.Go(func() { l.Notify(ctx) })
 	tasks.Go(func() { l.Follow(planning) })
-	m.api.Store(handler)
 	m.campaigned.raise()
 
 	<-planning.Done()
 	l.Operator.Drain()
 	m.awaitOwnRuns(ctx, d)
 	end()
-	m.api.Store(nil)
+	m.Resign()
 	patience, cancel := context.WithTimeout(writing, askWithin)
 	defer cancel()
 	return cmp.Or(context.Cause(writing), l.Scheduler.Leave(patience))

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/wasched/wasched/internal/api"
@@ -51,8 +49,7 @@ type Member struct {
 	reporter *reporter
 	worker   *worker
 
-	api        atomic.Pointer[http.ServeMux] // nil unless it leads
-	campaigned signal                        // it has tried for the lead, and has it or not
+	campaigned signal // it has tried for the lead, and has it or not
 
 	// It stops in three stages: it takes no more work, waits no longer for its runs, and is gone.
 	taking, alive           context.Context
@@ -133,7 +130,7 @@ func (m *Member) assemble() {
 
 // serve takes the port, if there is to be one. Questions about jobs go to the leader, a run's too.
 func (m *Member) serve() error {
-	leader := View{m.db, m.options.Project.Config}.client(m.api.Load)
+	leader := View{m.db, m.options.Project.Config}.client(m.Leader)
 	m.Runner.Now = m.session.now
 	m.Runner.Status = func(ctx context.Context, name string) (status scheduler.JobStatus, err error) {
 		jobs, err := leader.Jobs(ctx, api.Selection{Names: []string{name}})
@@ -150,7 +147,7 @@ func (m *Member) serve() error {
 	if err := m.Listen(m.options.Project.State); err != nil {
 		return err
 	}
-	m.Serve(console.Source{Service: ownHealth{leader, m}, Problem: m.problem, Health: m.health})
+	m.Serve(console.Source{Service: leader, Problem: m.problem, Health: m.health})
 	return nil
 }
 
@@ -229,14 +226,6 @@ func (m *Member) health() error {
 	}
 	return nil
 }
-
-// ownHealth is a service that answers for the health of the node that is asked.
-type ownHealth struct {
-	api.Service
-	member *Member
-}
-
-func (s ownHealth) Health(context.Context) error { return s.member.health() }
 
 // Interrupt cancels this node's runs, so that Stop need not wait for them.
 func (m *Member) Interrupt() {

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/node"
 	"github.com/wasched/wasched/internal/postgres"
 )
 
@@ -24,12 +25,12 @@ var errNoLeader = fmt.Errorf(`%w as the cluster's leader: start one with "wasche
 // leaderTransport is the [http.RoundTripper] that reaches the leader.
 type leaderTransport struct {
 	db    *postgres.DB
-	local func() *http.ServeMux // this process's own API, or nil unless it leads
+	local func() *node.Leader // this process's own, if it leads
 }
 
 func (c leaderTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if own := c.local(); own != nil {
-		return answerTo(own, r).Result(), nil
+		return answerTo(own.API, r).Result(), nil
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {

@@ -43,7 +43,7 @@ const (
 	// troubleLasts is how long errors must keep coming to make a node unhealthy, and how long
 	// they must stay away to make it well.
 	troubleLasts = 2 * time.Second
-	// retellAfter is when the log hears of the same trouble again.
+	// retellAfter is when the log hears of trouble again.
 	retellAfter = time.Minute
 )
 
@@ -55,8 +55,8 @@ type trouble struct {
 
 	mu          sync.Mutex
 	err         error
-	first, last time.Time            // of the present spell of errors
-	told        map[string]time.Time // by what failed
+	first, last time.Time // of the present spell of errors
+	told        time.Time
 }
 
 // report notes an error, unless it is nil.
@@ -71,11 +71,8 @@ func (t *trouble) report(what string, err error) {
 		t.first = now
 	}
 	t.err, t.last = fmt.Errorf("%s: %w", what, err), now
-	if t.told == nil {
-		t.told = map[string]time.Time{}
-	}
-	if now.Sub(t.told[what]) >= retellAfter {
-		t.told[what] = now
+	if now.Sub(t.told) >= retellAfter {
+		t.told = now
 		t.log.Error(what, "error", err)
 	}
 }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/node"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/release"
 	"github.com/wasched/wasched/scheduler/journal"
@@ -25,9 +25,9 @@ type View struct {
 
 // Client returns the service of the leader. Records and logs come straight from the
 // database, and so does all else that can while there is no leader.
-func (v View) Client() *api.Client { return v.client(func() *http.ServeMux { return nil }) }
+func (v View) Client() *api.Client { return v.client(func() *node.Leader { return nil }) }
 
-func (v View) client(local func() *http.ServeMux) *api.Client {
+func (v View) client(local func() *node.Leader) *api.Client {
 	return api.NewRemoteClient(leaderTransport{v.DB, local}, api.Shared{Journal: v, File: v.File})
 }
 

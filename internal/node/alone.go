@@ -74,10 +74,10 @@ func Start(ctx context.Context, o Options, quit func()) (_ *Alone, err error) {
 	}
 	a.lead, a.Runner.Now, a.Runner.PlanningTime = l, l.Scheduler.Now, l.Operator.PlanningTime
 	a.Runner.Status = func(_ context.Context, job string) (scheduler.JobStatus, error) { return l.Scheduler.Job(job) }
+	a.Serve(console.Source{Service: l.service, Problem: func() error { return *l.refusal.Load() }, Health: l.Operator.Health})
 	if err := a.openSocket(); err != nil {
 		return nil, err
 	}
-	a.Serve(console.Source{Service: l.Service, Problem: l.Problem, Health: l.Operator.Health})
 	jobs := len(first.Config.Jobs)
 	a.Log.Info(fmt.Sprintf("ready: %s from %s", spell.Count(jobs, "job"), first.Config.Path), "event", "ready", "jobs", jobs)
 	if o.Rehearse {
@@ -180,7 +180,7 @@ func (a *Alone) watchFolder(ctx context.Context, quit func()) {
 func (a *Alone) errGone() error { return fmt.Errorf("%s: %w", a.folder, sqlite.ErrGone) }
 
 func (a *Alone) openSocket() error {
-	control, err := api.ServeSocket(a.folder, api.Handler(a.lead.Service), a.Log)
+	control, err := api.ServeSocket(a.folder, a.lead.API, a.Log)
 	if err == nil {
 		a.control = control
 	}

@@ -45,9 +45,10 @@ type LeaderOptions struct {
 type Leader struct {
 	Scheduler *scheduler.Scheduler
 	Operator  scheduler.Operator
-	Service   api.Local
+	API       http.Handler
 
 	node      *Node
+	service   api.Local
 	place     Placement
 	publisher Publisher
 	counts    *metrics.Metrics // nil unless the node listens
@@ -79,9 +80,10 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 		return nil, err
 	}
 	l.Operator = scheduler.Operate(l.Scheduler)
-	l.Service = api.Local{File: l.file, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish}
+	l.service = api.Local{File: l.file, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish}
+	l.API = api.Handler(ownHealth{l.service, n})
 	if l.counts != nil {
-		l.scrape = l.counts.Handler(l.Scheduler, func() error { return n.problem() })
+		l.scrape = l.counts.Handler(l.Scheduler, func() error { return n.source.Problem() })
 	}
 	if err := l.apply(o.Release); err != nil {
 		return nil, err
@@ -99,9 +101,6 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 func (n *Node) Resign() { n.leader.Store(nil) }
 
 func (l *Leader) file() *config.File { return l.release.Load().Config }
-
-// Problem says why the schedules on disk are not in force, or returns nil.
-func (l *Leader) Problem() error { return *l.refusal.Load() }
 
 // apply puts a release in force.
 func (l *Leader) apply(r *release.Release) error {

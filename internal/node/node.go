@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/console"
 	"github.com/wasched/wasched/internal/logging"
@@ -43,10 +44,10 @@ type Node struct {
 	Runner *runner.Runner
 
 	options Options
-	ballast []byte       // never touched, so it counts as live heap but takes no memory
-	lull    *time.Timer  // collects garbage between bursts of runs
-	web     *web.Server  // nil without an address
-	problem func() error // why the files on disk are not those in force
+	ballast []byte         // never touched, so it counts as live heap but takes no memory
+	lull    *time.Timer    // collects garbage between bursts of runs
+	web     *web.Server    // nil without an address
+	source  console.Source // set by Serve
 
 	file   atomic.Pointer[config.File] // of the latest release in use
 	leader atomic.Pointer[Leader]      // nil unless it leads
@@ -110,9 +111,10 @@ func (n *Node) Listen(folder string) (err error) {
 }
 
 // Serve answers on the port until Close, and so also while the node waits for its last runs.
-// It fills in the source's File.
+// It fills in the source's File, and has its service give its Health.
 func (n *Node) Serve(source console.Source) {
-	n.problem, source.File = source.Problem, n.file.Load
+	source.Service, source.File = ownHealth{source.Service, n}, n.file.Load
+	n.source = source
 	if n.web == nil {
 		return
 	}
@@ -126,6 +128,14 @@ func (n *Node) Serve(source console.Source) {
 		}
 	})})
 }
+
+// ownHealth is a service that answers for the health of the node that is asked.
+type ownHealth struct {
+	api.Service
+	node *Node
+}
+
+func (s ownHealth) Health(context.Context) error { return s.node.source.Health() }
 
 // SignInLink returns a link to the console that has the token in it, or nothing if
 // the node does not listen.

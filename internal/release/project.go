@@ -2,12 +2,16 @@ package release
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/runtime"
 )
 
 // Project is the places that wasched reads and writes.
@@ -70,4 +74,81 @@ func (p Project) Load() (*config.File, error) {
 		return nil, err
 	}
 	return config.ParseChecked(p.Config, data, p.CheckDir)
+}
+
+// CheckDir refuses a grant whose folder is missing, or through which a job could
+// read the state or alter what wasched runs. It goes by what folders are, not by
+// their names, so neither a link nor letter case deceives it.
+func (p Project) CheckDir(m runtime.Mount) error {
+	switch err := CheckFolder(m.Host); {
+	case err != nil:
+		return err
+	case overlap(m.Host, p.State):
+		return fmt.Errorf("it would expose the state folder %s: grant a narrower one, or move that with --state", p.State)
+	case !m.Writable:
+		return nil
+	}
+	guarded := [][2]string{{"the file", p.Config}, {"the plugins in", p.Plugins}, {"the compiled code in", p.Cache}}
+	links, _ := os.ReadDir(p.Plugins) // with no folder there are none
+	for _, link := range links {
+		if link.Type() == fs.ModeSymlink {
+			guarded = append(guarded, [2]string{"the plugin", filepath.Join(p.Plugins, link.Name())})
+		}
+	}
+	for _, g := range guarded {
+		if overlap(m.Host, g[1]) {
+			return fmt.Errorf("it would let the job change %s %s: grant a narrower folder, or leave off :rw", g[0], g[1])
+		}
+	}
+	return nil
+}
+
+// CheckFolder says why there is no folder at a path, or returns nil.
+func CheckFolder(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no folder %s: create it", path)
+	case err == nil && !info.IsDir():
+		return fmt.Errorf("%s is not a folder: grant the one that holds it", path)
+	}
+	return err
+}
+
+func overlap(a, b string) bool { return holds(a, b) || holds(b, a) }
+
+// holds reports whether outer is inner, or lies on the way to it: either as that
+// is written, or as its links lead. Inner need not exist yet.
+func holds(outer, inner string) bool {
+	folder, err := os.Stat(outer)
+	if err != nil {
+		return false
+	}
+	inner, _ = filepath.Abs(inner) // else it is "", which holds nothing
+	for written := range upwards(inner) {
+		for step := range upwards(resolve(written)) {
+			if info, err := os.Stat(step); err == nil && os.SameFile(folder, info) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// resolve returns a path in full and without links, or "" if it leads nowhere.
+func resolve(path string) string {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, _ = filepath.EvalSymlinks(path)
+	}
+	return path
+}
+
+// upwards yields a path, and then each folder above it.
+func upwards(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for step := path; step != "" && yield(step) && filepath.Dir(step) != step; {
+			step = filepath.Dir(step)
+		}
+	}
 }

@@ -80,28 +80,21 @@ func watch(t *testing.T, file, dir string) *watcher {
 	return w
 }
 
-func TestWhichEventsMatter(t *testing.T) {
+func TestOnlyWritesToOurFilesMatter(t *testing.T) {
 	root := resolve(t.TempDir())
 	t.Chdir(root)
-	must(t, os.Mkdir("plugins", 0o755))
-	targets := locate("schedules.toml", "plugins")
+	write(t, Main, "")
+	w := watch(t, Main, "plugins")
 	for name, want := range map[string]bool{
 		"schedules.toml":      true,
-		"plugins":             true,
 		"plugins/a.wasm":      true,
-		"..data":              true,
-		"plugins/..data":      true,
 		"wasched.log":         false,
-		".wasched":            false,
 		".schedules.toml.swp": false,
-		"a.wasm":              false,
 		"plugins/.a.wasm":     false,
 		"plugins/a.wasm.part": false,
-		"plugins/src":         false,
 	} {
-		event := fsnotify.Event{Name: filepath.Join(root, name), Op: fsnotify.Create | fsnotify.Write}
-		if got := targets.touchedBy(event); got != want {
-			t.Errorf("an event for %s matters = %v, want %v", name, got, want)
+		if got := w.matters(fsnotify.Event{Name: filepath.Join(root, name), Op: fsnotify.Write}); got != want {
+			t.Errorf("a write to %s matters = %v, want %v", name, got, want)
 		}
 	}
 }
@@ -127,8 +120,8 @@ func TestHearsEveryWayOfSaving(t *testing.T) {
 		"by rename":          {project, []step{byRename, byRename, save(file)}},
 		"folder made again":  {project, []step{remove(dir), save(dir + "/a.wasm"), save(dir + "/b.wasm")}},
 		"folder moved away":  {project, []step{moveAway, save(dir + "/a.wasm"), save(dir + "/b.wasm")}},
-		"project made again": {project, []step{remove("app"), project, save(file), save(dir + "/b.wasm")}},
-		"nothing there yet":  {func(*testing.T) {}, []step{save(file), save(dir + "/a.wasm"), save(dir + "/b.wasm")}},
+		"project made again": {project, []step{func(t *testing.T) { remove("app")(t); project(t) }, save(file), save(dir + "/b.wasm")}},
+		"nothing there yet":  {save("app/other"), []step{save(file), save(dir + "/a.wasm"), save(dir + "/b.wasm")}},
 		"ConfigMap": {
 			func(t *testing.T) { swapTo("..1")(t); link(t, "..data/schedules.toml", file) },
 			[]step{swapTo("..2"), swapTo("..3")},
