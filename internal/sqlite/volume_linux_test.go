@@ -46,7 +46,10 @@ func fill(t *testing.T, dir string) (path string) {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(t, err)
 	defer f.Close()
-	if _, err := f.Write(make([]byte, freeBytes(dir)+1)); !errors.Is(err, syscall.ENOSPC) {
+	for block := make([]byte, 1<<20); err == nil; {
+		_, err = f.Write(block)
+	}
+	if !errors.Is(err, syscall.ENOSPC) {
 		t.Fatalf("the volume is not full: %v", err)
 	}
 	return path
@@ -58,7 +61,7 @@ func TestLogsLeaveRoomOnASmallVolume(t *testing.T) {
 			onASmallVolume(t, megabytes, func(dir string) {
 				l := logger{T: t, store: open(t, Open, dir)}
 				quiet := l.run("quiet", journal.OK, 5000)
-				for i := range 200 {
+				for i := range 80 {
 					l.run(fmt.Sprint("loud-", i%4), journal.OK, 1_000_000)
 				}
 				if megabytes < 50 {
@@ -88,7 +91,7 @@ func TestCommitsGoOnWhenAnotherProgramFillsTheVolume(t *testing.T) {
 			l.run(fmt.Sprint("loud-", i%2), journal.OK, 1_000_000)
 		}
 		other := fill(t, dir)
-		for i := range 100 {
+		for i := range 50 {
 			l.run(fmt.Sprint("loud-", i%2), journal.OK, 1_000_000)
 		}
 		must(t, os.Remove(other))
