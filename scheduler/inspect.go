@@ -10,7 +10,7 @@ import (
 // Inspect answers [Scheduler.Job] for a journal that no scheduler is using: as one would that
 // started now with these jobs, before it has started any run. The jobs need no executors, and
 // keep the Fault that was last known. If runsGoOn, as those of a [Remote] do, the snapshot's
-// runs are in progress, and not lost.
+// runs are in progress, and not lost. The func is for one goroutine at a time.
 func Inspect(from journal.Snapshot, jobs []Job, runsGoOn bool, now time.Time) func(name string) (JobStatus, error) {
 	config, faults := planner.Config{Linger: linger, Takeover: true, Unjournaled: true}, map[string]string{}
 	for _, r := range from.Running {

@@ -59,6 +59,7 @@ type Planner struct {
 	spare     Plan // empty lists, for the one after
 	changed   []*entry
 	unpacked  []*entry
+	glimpsed  work.Job         // the packed job that Status last looked at, so that it leaves no garbage
 	forgotten map[string]int64 // since the last plan, each with the last run id by then
 }
 

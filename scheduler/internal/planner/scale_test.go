@@ -64,6 +64,9 @@ func TestAnIdleJobIsPackedAndComesBackAsItWas(t *testing.T) {
 	if got := must(p.Status("0")); !reflect.DeepEqual(got, status) || isWhole(p.jobs["0"]) {
 		t.Errorf("packed, its status is %+v, want %+v", got, status)
 	}
+	if garbage := testing.AllocsPerRun(10, func() { must(p.Status("0")) }); garbage > 0 {
+		t.Errorf("a look at it allocates %v times", garbage)
+	}
 	after := p.lookup("0")
 	after.state.Cursor, before.state.Waiting = after.state.Cursor.In(before.state.Cursor.Location()), nil
 	if !reflect.DeepEqual(after.state, before.state) || !reflect.DeepEqual(after.job, before.job) {

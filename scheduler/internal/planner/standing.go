@@ -71,7 +71,7 @@ func (p *Planner) Status(name string) (work.Status, error) {
 	}
 	if s.whole == nil {
 		var e entry
-		s.restore(&e, &work.Job{})
+		s.restore(&e, &p.glimpsed)
 		return e.status(), nil
 	}
 	status := s.whole.status()
