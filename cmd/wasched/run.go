@@ -74,7 +74,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Run the jobs, in the foreground",
 		Long: `Run the jobs of schedules.toml until stopped. Changes to the file and to the
-plugins apply at once; SIGHUP reads them again too.
+plugins apply as they are saved; SIGHUP reads them again too.
 
 Ctrl-C or SIGTERM starts nothing new and lets runs finish within their budgets.
 A second signal cancels them.`,

@@ -133,8 +133,8 @@ func (w *worker) startClient(taking context.Context, r *release.Release) (stop f
 	return func() { _ = client.Stop(w.alive) }, err // it fails only if the node is closed first
 }
 
-// handBack is the answer to River for a ticket that this node cannot start now. Any node may get it next.
-var handBack = river.JobSnooze(0) //nolint:revive,staticcheck // it is no failure
+// errHandBack is the answer to River for a ticket that this node cannot start now. Any node may get it next.
+var errHandBack = river.JobSnooze(0)
 
 // take starts a ticket's run and reports its outcome, or hands the ticket back.
 func (w *worker) take(taking context.Context, memory memory, job *river.Job[delivery]) error {
@@ -154,7 +154,7 @@ func (w *worker) take(taking context.Context, memory memory, job *river.Job[deli
 
 	r, fault := w.releases.get(waiting, ticket.Release)
 	if !w.canStart(r, ticket, fault) {
-		return handBack
+		return errHandBack
 	}
 	// Only the first delivery of a ticket insists, so that a large run holds up one node at most.
 	free, ok := memory.reserve(waiting, ticket.Memory, len(job.Tags) == 0 && len(job.AttemptedBy) > insistAfter)
@@ -166,7 +166,7 @@ func (w *worker) take(taking context.Context, memory memory, job *river.Job[deli
 	case errors.Is(context.Cause(waiting), errCanceled):
 		return nil // it has been canceled, or has started elsewhere
 	case !ok || waiting.Err() != nil:
-		return handBack
+		return errHandBack
 	}
 
 	ctx, cancel := context.WithCancelCause(w.session.lease())

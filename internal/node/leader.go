@@ -71,11 +71,11 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 		l.counts = metrics.New(l.file)
 		listeners = append(listeners, l.counts.Observe) // first, so that what is logged has been counted
 	}
-	o.Scheduler.Logger = n.Log
-	o.Scheduler.Listeners = append(listeners, func(r journal.Record) {
+	listeners = append(listeners, func(r journal.Record) {
 		logging.Record(n.Log, r)
 		n.Busy()
 	})
+	o.Scheduler.Logger, o.Scheduler.Listeners = n.Log, listeners
 	if l.Scheduler, err = scheduler.New(o.Scheduler); err != nil {
 		return nil, err
 	}

@@ -113,6 +113,9 @@ func (l *Loader) explain(t *tracked, fault error, told string) string {
 // Unnamed returns the .wasm files of the plugins folder that no job names, in order. A file
 // is returned once, and again only if it has been named or gone in between.
 func (l *Loader) Unnamed() (fresh []string) {
+	if l.writing.Load() { // the schedules that name them may be on their way
+		return nil
+	}
 	unnamed := map[string]bool{}
 	for _, file := range listPlugins(l.project.Plugins) {
 		if _, named := l.entries[pluginFolder+file]; named {
