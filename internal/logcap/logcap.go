@@ -24,15 +24,30 @@ type Account struct {
 	Kind journal.Kind
 }
 
-// Ledger knows the size of each account. The zero value is empty.
+// Ledger knows the size of each account. The zero value is empty. The caps act only when
+// logs are added, so what was stored before there were any stays whole until then.
 type Ledger struct {
+	// Copying says that what is added was stored before.
+	Copying bool
+
 	sizes map[Account]int64
 	total int64
-	over  bool // an account may be over its cap
+	grown bool      // since the last Excess
+	over  []Account // those that have grown past their cap meanwhile
 }
 
 // Add notes bytes that came, or went if n is negative.
 func (l *Ledger) Add(a Account, n int64) {
+	l.Count(a, n)
+	if n > 0 && a.Kind != journal.KindRunning && !l.Copying {
+		if l.grown = true; l.sizes[a] > PerAccount {
+			l.over = append(l.over, a)
+		}
+	}
+}
+
+// Count notes bytes that were there before.
+func (l *Ledger) Count(a Account, n int64) {
 	if n == 0 || a.Kind == journal.KindRunning {
 		return
 	}
@@ -41,7 +56,6 @@ func (l *Ledger) Add(a Account, n int64) {
 	}
 	l.sizes[a] += n
 	l.total += n
-	l.over = l.over || l.sizes[a] > PerAccount
 	if l.sizes[a] == 0 {
 		delete(l.sizes, a)
 	}
@@ -50,19 +64,31 @@ func (l *Ledger) Add(a Account, n int64) {
 // Size returns the bytes of all accounts.
 func (l *Ledger) Size() int64 { return l.total }
 
-// Excess returns how many bytes each account must lose, oldest first, for all to fit in room.
-// The largest lose first, so a job that logs much costs a quiet one nothing. It asks for an
-// eighth more than it must, so that the next log does not start it all again.
+// Excess returns how many bytes each account must lose, oldest first, for all to fit in room
+// and within the caps. The largest lose first, so a job that logs much costs a quiet one nothing.
+// It asks for an eighth more than it must, so that the next log does not start it all again.
 func (l *Ledger) Excess(room int64) map[Account]int64 {
-	if !l.over && l.total <= room {
+	if l.grown {
+		room = min(room, Total)
+	}
+	over := l.over
+	l.grown, l.over = false, nil
+	if len(over) == 0 && l.total <= room {
 		return nil
 	}
-	l.over = false
-	limit := min(PerAccount, l.share(room))
 	excess := map[Account]int64{}
-	for account, size := range l.sizes {
-		if size > limit {
-			excess[account] = size - limit*7/8
+	trim := func(a Account, limit int64) {
+		if size := l.sizes[a]; size > limit {
+			excess[a] = max(excess[a], size-limit*7/8)
+		}
+	}
+	for _, account := range over {
+		trim(account, PerAccount)
+	}
+	if l.total > room {
+		share := l.share(room)
+		for account := range l.sizes {
+			trim(account, share)
 		}
 	}
 	return excess
@@ -77,7 +103,7 @@ func (l *Ledger) share(room int64) int64 {
 		}
 		room -= size
 	}
-	return PerAccount
+	return room
 }
 
 // Notice returns the lines that take the place of deleted ones.

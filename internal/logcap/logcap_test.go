@@ -36,3 +36,18 @@ func TestExcess(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatWasStoredBeforeStaysUntilMoreComes(t *testing.T) {
+	quiet, loud := Account{Job: "quiet"}, Account{Job: "loud"}
+	l := Ledger{Copying: true}
+	l.Add(quiet, 2*PerAccount)
+	l.Copying = false
+	l.Count(loud, 2*Total)
+	if got := l.Excess(10 * Total); len(got) > 0 {
+		t.Errorf("with nothing new: %v", got)
+	}
+	l.Add(loud, 1)
+	if got := l.Excess(10 * Total); len(got) != 1 || got[loud] < 2*Total-PerAccount {
+		t.Errorf("once one has grown: %v", got)
+	}
+}

@@ -63,7 +63,7 @@ func apply(ctx context.Context, tx pgx.Tx, p *pgx.Batch, b *journal.Batch, logs 
 	if err := send(ctx, tx, p); err != nil {
 		return err
 	}
-	return trimLogs(ctx, tx, logs, logcap.Total)
+	return trimLogs(ctx, tx, logs, math.MaxInt64)
 }
 
 // withTheirLogs ends a statement that has deleted the runs "gone". It gives rows for [tally].
@@ -76,7 +76,7 @@ func queueForget(p *pgx.Batch, names []string, logs *logcap.Ledger) {
 	}
 	p.Queue(`DELETE FROM jobs WHERE job = ANY($1)`, names)
 	p.Queue(`DELETE FROM queued WHERE job = ANY($1)`, names)
-	p.Queue(`WITH gone AS (DELETE FROM runs WHERE job = ANY($1) RETURNING run, job, kind, log_bytes)`+withTheirLogs, names).Query(tally(logs))
+	p.Queue(`WITH gone AS (DELETE FROM runs WHERE job = ANY($1) RETURNING run, job, kind, log_bytes)`+withTheirLogs, names).Query(tally(logs.Add))
 }
 
 // queueQueued deletes the rows that are named, and inserts the last of each that stays.
@@ -164,7 +164,7 @@ func (jobs jobRows) queueRecords(p *pgx.Batch, runs []int64, records map[int64]*
 					unnest($5::text[]), unnest($6::text[]), unnest($7::bytea[])
 			) AS new (run, due, kind, job, status, node, record) RETURNING job, kind, log_bytes
 		) SELECT * FROM added WHERE log_bytes > 0`,
-		runs, due, kind, job, status, node, blob, journal.KindRunning, logcap.Small).Query(tally(logs))
+		runs, due, kind, job, status, node, blob, journal.KindRunning, logcap.Small).Query(tally(logs.Add))
 }
 
 // queueTrim drops the oldest of the records that are too many, and their logs.
@@ -188,7 +188,7 @@ func (jobs jobRows) queueTrim(p *pgx.Batch, names []string, logs *logcap.Ledger)
 						SELECT ctid FROM runs WHERE job = surplus.job AND kind = surplus.kind ORDER BY run + 0 LIMIT surplus.excess
 					) AS oldest
 				)) RETURNING run, job, kind, log_bytes
-			)`+withTheirLogs, job, kind, excess).Query(tally(logs))
+			)`+withTheirLogs, job, kind, excess).Query(tally(logs.Add))
 	}
 }
 

@@ -39,6 +39,7 @@ func (db *DB) Import(ctx context.Context, from transfer.Source) (copied transfer
 		if err := send(ctx, tx, first); err != nil {
 			return err
 		}
+		w.logs.Copying = true
 		copied, err = transfer.Copy(ctx, from, func(b *journal.Batch) error {
 			p := byIndex()
 			p.Queue(`UPDATE meta SET last_run = $1 WHERE last_run < $1`, b.LastRun)

@@ -52,18 +52,18 @@ func queueLogs(p *pgx.Batch, logs []journal.Output, recorded map[int64]*journal.
 	}
 }
 
-// tally reads rows of job, kind and bytes, which it adds to the ledger.
-func tally(ledger *logcap.Ledger) func(pgx.Rows) error {
+// tally reads rows of job, kind and bytes, which it notes in a ledger.
+func tally(note func(logcap.Account, int64)) func(pgx.Rows) error {
 	var account logcap.Account
 	var size int64
 	return each(func() error {
-		ledger.Add(account, size)
+		note(account, size)
 		return nil
 	}, &account.Job, &account.Kind, &size)
 }
 
 func queueCountLogs(p *pgx.Batch, ledger *logcap.Ledger) {
-	p.Queue(`SELECT job, kind, sum(log_bytes) FROM runs WHERE log_bytes > 0 GROUP BY job, kind`).Query(tally(ledger))
+	p.Queue(`SELECT job, kind, sum(log_bytes) FROM runs WHERE log_bytes > 0 GROUP BY job, kind`).Query(tally(ledger.Count))
 }
 
 // trimLogs replaces old logs with a notice, until each account is within its cap and all fit in room.

@@ -96,16 +96,10 @@ func convert(ctx context.Context, tx pgx.Tx) error {
 	if err := convertValues(ctx, tx); err != nil {
 		return err
 	}
-	var p pgx.Batch
-	var ledger logcap.Ledger
-	p.Queue(`UPDATE runs SET log_bytes = size
+	_, err := tx.Exec(ctx, `UPDATE runs SET log_bytes = size
 		FROM (SELECT run, sum(length(lines)) AS size FROM logs GROUP BY run) AS log
 		WHERE runs.run = log.run AND size > $1 AND kind <> $2`, logcap.Small, journal.KindRunning)
-	queueCountLogs(&p, &ledger)
-	if err := send(ctx, tx, &p); err != nil {
-		return err
-	}
-	return trimLogs(ctx, tx, &ledger, logcap.Total)
+	return err
 }
 
 // conversion rewrites each blob of one column.

@@ -20,14 +20,14 @@ func accountOf(record []byte) logcap.Account {
 
 // countLogs fills the ledger.
 func (w *writer) countLogs() error {
-	w.logs = logcap.Ledger{}
+	w.logs = logcap.Ledger{Copying: w.logs.Copying}
 	var a logcap.Account
 	var size int64
 	for err := range w.conn.rows(`SELECT job, kind, sum(size) FROM log_sizes GROUP BY job, kind`, nil, &a.Job, &a.Kind, &size) {
 		if err != nil {
 			return err
 		}
-		w.logs.Add(a, size)
+		w.logs.Count(a, size)
 	}
 	return nil
 }

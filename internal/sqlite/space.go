@@ -47,7 +47,11 @@ func (w *writer) mindSpace() error {
 		return err
 	}
 	free := freeBytes(w.dir)
-	if err := w.trimLogs(min(logcap.Total, (w.logs.Size()+unused+free)/2)); err != nil {
+	room := (w.logs.Size() + unused + free) / 2
+	if w.logs.Copying { // the original's room is about to be freed
+		room = plenty
+	}
+	if err := w.trimLogs(room); err != nil {
 		return err
 	}
 	if err := w.setTight(unused+free < tightRoom); err != nil {

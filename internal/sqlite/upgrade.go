@@ -46,8 +46,14 @@ func (s *Store) upgradeSteps(from transfer.Source) []func() error {
 	return []func() error{
 		func() error {
 			return makeDraft(s.path, func(w *writer) error {
-				_, err := transfer.Copy(context.Background(), from, w.commitMakingRoom)
-				return err
+				w.logs.Copying = true
+				if _, err := transfer.Copy(context.Background(), from, w.commitMakingRoom); err != nil {
+					return err
+				}
+				if err := w.transact(w.fold); !full(err) { // a later fold would take the last logs for new ones
+					return err
+				}
+				return nil
 			})
 		},
 		s.emptyWAL,

@@ -97,6 +97,39 @@ func TestAnUpgradeThatIsKilledLosesNothing(t *testing.T) {
 	}
 }
 
+// withoutValues is a journal that has no cap on logs.
+type withoutValues struct{ *journal.Memory }
+
+func (withoutValues) JobsWithValues(context.Context) ([]string, error) { return nil, nil }
+
+func TestAnUpgradeKeepsLogsThatAreOverTheCap(t *testing.T) {
+	l, old := logger{T: t}, withoutValues{journal.NewMemory()}
+	for range 21 {
+		commit(t, l.batch("loud", journal.OK, 1<<20), old)
+	}
+	var err error
+	l.store, err = openForWriting(fixtureCopy(t), func(s *Store) error {
+		for _, step := range s.upgradeSteps(old) {
+			must(t, step())
+		}
+		return nil
+	})
+	must(t, err)
+	defer l.store.Close()
+	for range 5 {
+		l.run("other", journal.OK, 1<<20)
+	}
+	if !l.kept(1) {
+		t.Error("the oldest log is gone, though its job has not run since")
+	}
+	for range 5 {
+		l.run("loud", journal.OK, 1<<20)
+	}
+	if l.kept(1) {
+		t.Error("the cap never acts")
+	}
+}
+
 func TestAnUpgradeThatFailsChangesNothing(t *testing.T) {
 	dir := fixtureCopy(t)
 	c, err := connect(filepath.Join(dir, databaseName))
