@@ -118,7 +118,7 @@ func (s *Simulation) Run(ctx context.Context) error {
 }
 
 func (s *Simulation) check() ([]*Job, error) {
-	if err := s.Limits.Check(); err != nil {
+	if err := s.Check(); err != nil {
 		return nil, err
 	}
 	if s.From.IsZero() || s.To.Before(s.From) {
