@@ -96,6 +96,27 @@ func TestAShortFailureOfTheJournalLosesNoSlotThatIsWanted(t *testing.T) {
 	}
 }
 
+func TestAfterAFailureOfTheJournalTheLatestSlotRuns(t *testing.T) {
+	for stall, want := range map[time.Duration]string{
+		3 * time.Second:  "ok@1 ok@2 skipped@3 ok@5",
+		15 * time.Second: "ok@1 ok@2 missed@3 ok@17",
+	} {
+		disk := newFaulty()
+		bubble(t, Options{Journal: disk}, func(t *testing.T, s *Scheduler) {
+			check(t, s.AddFunc("a", "every 1s", takes(time.Millisecond)))
+			sleep(1500 * time.Millisecond)
+			disk.full.Store(true)
+			sleep(stall)
+			disk.full.Store(false)
+			for Operate(s).Health() != nil {
+				sleep(10 * time.Millisecond)
+			}
+			sleep(10 * time.Millisecond)
+			wantHistory(t, s, "a", want)
+		})
+	}
+}
+
 func TestASchedulerThatIsDrainingIsNotHealthy(t *testing.T) {
 	bubble(t, Options{}, func(t *testing.T, s *Scheduler) {
 		check(t, s.AddFunc("a", "every 1s", takes(30*time.Second)))

@@ -96,6 +96,11 @@ func check(p release.Project, r *release.Release) ([]finding, error) {
 				findings[i].Notes = append(slices.Clip(findings[i].Notes), err.Error())
 			}
 		}
+		for _, name := range job.After {
+			if !file.Find(name).Enabled {
+				findings[i].Notes = append(slices.Clip(findings[i].Notes), fmt.Sprintf("it follows %q, which is disabled, so it gets no slots", name))
+			}
+		}
 		if greedy[job] {
 			findings[i].Notes = append(slices.Clip(findings[i].Notes), fmt.Sprintf(
 				"its memory of %s leaves no room in total_memory (%s), so nothing else can run while it does: lower the one, or raise the other",
@@ -122,12 +127,11 @@ func check(p release.Project, r *release.Release) ([]finding, error) {
 
 // pluginFault says why a job cannot run with its plugin, or returns nil.
 func pluginFault(p release.Project, r *release.Release, job *config.Job) error {
-	plugin, err := r.Plugin(job)
-	if err != nil {
+	if _, err := r.Plugin(job); err != nil {
 		return err
 	}
-	if err := cmp.Or(plugin.CheckEntry(job.Entry), plugin.CheckMemory(job.Memory)); err != nil {
-		return fmt.Errorf("%s: job %q: %w", p.Path(release.PluginOf(job)), job.Name, err)
+	if why := r.Misfit(job); why != "" {
+		return fmt.Errorf("%s: job %q: %s", p.Path(release.PluginOf(job)), job.Name, why)
 	}
 	return nil
 }

@@ -50,10 +50,16 @@ func (a *app) listCommand() *cobra.Command {
 		switch {
 		case errors.Is(health, api.ErrNoDaemon) && a.clustered():
 			fmt.Fprintln(os.Stderr, "\nThe cluster has no leader, so nothing starts until \"wasched run --database\".")
+		case errors.Is(health, api.ErrNoDaemon) && a.runsElsewhere(cmd.Context()):
+			fmt.Fprintf(os.Stderr, "\nThis may not be what runs: %s.\n", spell.Printable(a.errRunsElsewhere().Error()))
 		case errors.Is(health, api.ErrNoDaemon):
 			fmt.Fprintln(os.Stderr, "\nNo daemon is running, so nothing starts until \"wasched run\".")
 		case health != nil:
 			fmt.Fprintln(os.Stderr, "\nJobs may not be running:", spell.Printable(health.Error()))
+		}
+		if why, _ := service.FileProblem(cmd.Context()); why != "" {
+			fmt.Fprintln(os.Stderr, "\nThe file on disk is not in force, and would not load at a restart:")
+			printError(errors.New(why))
 		}
 		return err
 	}

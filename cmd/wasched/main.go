@@ -37,6 +37,9 @@ func main() {
 	if err == nil {
 		return
 	}
+	if errors.Is(err, api.ErrNoDaemon) && a.runsElsewhere(context.Background()) {
+		err = a.errRunsElsewhere()
+	}
 	exit := exitError{code: 1, err: err}
 	if !errors.As(err, &exit) && !started {
 		exit.code = exitUsage
@@ -85,7 +88,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "wasched",
 		Short: "Run scheduled jobs as sandboxed WebAssembly",
 		Example: `  wasched init                     # a project that works as it is
-  wasched run                      # run its jobs; edits apply at once
+  wasched run                      # run its jobs; edits apply as they are saved
   wasched next "0 9 * * MON-FRI"   # when would this run?`,
 		Version:       version(),
 		SilenceUsage:  true,

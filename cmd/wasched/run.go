@@ -68,6 +68,18 @@ func (a *app) start(ctx context.Context, f runFlags, log *logging.Log, quit func
 	return cluster.Join(ctx, cluster.Options{Options: o, Database: a.database, Name: f.node.name, Queues: f.node.queues, Leads: f.node.leads})
 }
 
+// runsElsewhere reports whether the file is being run with another state folder, and --state or
+// --database seems to have been forgotten. Whoever gives one knows what they are doing.
+func (a *app) runsElsewhere(ctx context.Context) bool {
+	p := a.project()
+	return a.state == "" && !a.clustered() && !a.rehearse && p.Claimed() && !api.NewClient(p.State, nil).Running(ctx)
+}
+
+func (a *app) errRunsElsewhere() error {
+	p := a.project()
+	return fmt.Errorf("a daemon is running %s, or starting to, but not with the state folder %s: give the --state or --database that it has", p.Config, p.State)
+}
+
 func (a *app) runCommand() *cobra.Command {
 	f := runFlags{node: nodeFlags{leads: true}}
 	cmd := &cobra.Command{
@@ -162,6 +174,12 @@ func (a *app) run(ctx context.Context, f runFlags) error {
 		signal.Stop(stops) // a third one kills
 	}()
 
+	if a.runsElsewhere(ctx) {
+		return a.errRunsElsewhere()
+	}
+	if (a.state != "" || a.clustered()) && !a.rehearse && f.node.leads {
+		defer a.project().Claim()()
+	}
 	d, err := a.start(ctx, f, log, stop)
 	if err != nil {
 		if ctx.Err() != nil {

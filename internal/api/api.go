@@ -27,6 +27,8 @@ type Service interface {
 	MoveState(ctx context.Context, job, to string) error
 	// Health says why no slot can start, or returns nil.
 	Health(ctx context.Context) error
+	// FileProblem says why the schedules on disk are not those in force, or nothing.
+	FileProblem(ctx context.Context) (string, error)
 	// Board sums up all jobs, and gives a page of them with their recent records.
 	Board(ctx context.Context, f Filter) (Board, error)
 	// Trigger returns the id that the run's record will have.

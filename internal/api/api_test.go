@@ -126,6 +126,7 @@ func TestEndpoints(t *testing.T) {
 		{"GET runs/2/log", "", 404, `no record`},
 		{"GET jobs/wait/trigger", "", 405, ``},
 		{"POST jobs/off/trigger", "", 409, `disabled`},
+		{"POST jobs/wait/trigger?due=", "", 400, `not a time`},
 		{"POST jobs/wait/trigger?due=soon", "", 400, `due is \"soon\"`},
 		{"POST jobs/wait/trigger?due=0000-01-01T00:00:00%2B05:00", "", 400, `9999`},
 		{"POST jobs/wait/trigger?due=9999-12-31T23:59:59-05:00", "", 400, `9999`},

@@ -127,6 +127,12 @@ func (c *Client) Health(ctx context.Context) error {
 	return err
 }
 
+// FileProblem implements [Service].
+func (c *Client) FileProblem(ctx context.Context) (string, error) {
+	answer, err := call[fileAnswer](ctx, c, http.MethodGet, "file", nil, nil)
+	return answer.Problem, err
+}
+
 // Running reports whether a daemon answers.
 func (c *Client) Running(ctx context.Context) bool { return !errors.Is(c.Health(ctx), ErrNoDaemon) }
 

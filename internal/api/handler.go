@@ -59,6 +59,7 @@ type pauseRequest struct {
 func Handler(s Service) *http.ServeMux {
 	mux, h := http.NewServeMux(), handlers{s}
 	route(mux, "GET health", h.health)
+	route(mux, "GET file", h.file)
 	route(mux, "GET board?search&tag&show&skip&limit&recent", h.board)
 	route(mux, "GET jobs?job...&tag...", h.jobs)
 	route(mux, "GET jobs/{job}", h.job)
@@ -85,6 +86,15 @@ type handlers struct{ Service }
 
 func (h handlers) health(r *http.Request) (struct{}, error) { return struct{}{}, h.Health(r.Context()) }
 
+type fileAnswer struct {
+	Problem string `json:"problem"`
+}
+
+func (h handlers) file(r *http.Request) (answer fileAnswer, err error) {
+	answer.Problem, err = h.FileProblem(r.Context())
+	return answer, err
+}
+
 func (h handlers) jobs(r *http.Request) ([]Job, error) {
 	return h.Jobs(r.Context(), Selection{Names: r.URL.Query()["job"], Tags: r.URL.Query()["tag"]})
 }
@@ -102,7 +112,7 @@ func (h handlers) job(r *http.Request) (Job, error) {
 
 func (h handlers) trigger(r *http.Request) (answer triggered, err error) {
 	var due time.Time
-	if text := r.FormValue("due"); text != "" {
+	if text := r.FormValue("due"); r.Form.Has("due") {
 		if due, err = time.Parse(time.RFC3339, text); err != nil || due.IsZero() { // which would mean now
 			return answer, badRequest(fmt.Errorf("due is %q, not a time such as 2027-06-01T09:00:00Z", text))
 		}

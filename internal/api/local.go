@@ -15,6 +15,7 @@ type Local struct {
 	Scheduler *scheduler.Scheduler
 	Rehearsal bool
 	Publisher func(context.Context) ([]string, error) // behind Publish
+	Refusal   func() error                            // behind FileProblem
 }
 
 func (l Local) view() view {
@@ -27,6 +28,14 @@ func (l Local) view() view {
 
 // Health implements [Service].
 func (l Local) Health(context.Context) error { return scheduler.Operate(l.Scheduler).Health() }
+
+// FileProblem implements [Service].
+func (l Local) FileProblem(context.Context) (string, error) {
+	if err := l.Refusal(); err != nil {
+		return config.Discreet(err), nil
+	}
+	return "", nil
+}
 
 // Jobs implements [Service].
 func (l Local) Jobs(ctx context.Context, s Selection) ([]Job, error) { return l.view().jobs(ctx, s) }

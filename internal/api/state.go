@@ -39,9 +39,9 @@ func (v view) state(ctx context.Context, name string) ([]Value, error) {
 	if job := file.Find(name); job != nil {
 		_, mask, unknown = secret.ReadAll(job.Secrets)
 	}
-	list := []Value{}
+	list, marks := []Value{}, secret.TakeMarks(values)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		v := Value{Key: mask.Text(key), Value: mask.Text(string(values[key])), Size: len(values[key])}
+		v := Value{Key: marks.Show(mask, key), Value: marks.Show(mask, string(values[key])), Size: len(values[key])}
 		if unknown != nil {
 			v.Key, v.Value, v.Hidden = "***", "***", unknown.Error()
 		} else if !utf8.ValidString(v.Value) {

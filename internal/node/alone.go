@@ -22,8 +22,12 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// folderEvery is the time between looks at the state folder.
-const folderEvery = 500 * time.Millisecond
+const (
+	// folderEvery is the time between looks at the state folder.
+	folderEvery = 500 * time.Millisecond
+	// compilePatience is how long, at a start, the jobs whose plugins are ready wait for the others.
+	compilePatience = time.Second
+)
 
 // Alone is a node that is in no cluster. What it must remember is in the state folder.
 type Alone struct {
@@ -55,7 +59,7 @@ func Start(ctx context.Context, o Options, quit func()) (_ *Alone, err error) {
 
 	// The schedules come first. Opening the state folder may migrate it, and then only this
 	// version of wasched could run them.
-	first, err := loader.Load(ctx, &release.Release{})
+	first, err := loadFirst(ctx, loader)
 	if first.Config == nil || err != nil {
 		return nil, cmp.Or(err, loader.Refusal())
 	}
@@ -74,14 +78,15 @@ func Start(ctx context.Context, o Options, quit func()) (_ *Alone, err error) {
 	}
 	a.lead, a.Runner.Now, a.Runner.PlanningTime = l, l.Scheduler.Now, l.Operator.PlanningTime
 	a.Runner.Status = func(_ context.Context, job string) (scheduler.JobStatus, error) { return l.Scheduler.Job(job) }
-	a.Serve(console.Source{Service: l.service, Problem: func() error { return *l.refusal.Load() }, Health: l.Operator.Health})
+	a.Serve(console.Source{Service: l.service, Problem: l.Refusal, Health: l.Operator.Health})
 	if err := a.openSocket(); err != nil {
 		return nil, err
 	}
-	jobs := len(first.Config.Jobs)
-	a.Log.Info(fmt.Sprintf("ready: %s from %s", spell.Count(jobs, "job"), first.Config.Path), "event", "ready", "jobs", jobs)
-	if o.Rehearse {
-		a.Log.Info(`this is a rehearsal: nothing is kept; move its clock with "wasched clock"`)
+	loading, _ := first.Loading()
+	if loading == 0 {
+		a.tellReady()
+	} else {
+		a.Log.Info(fmt.Sprintf("compiling %s; the other jobs start now", spell.Count(loading, "plugin")))
 	}
 	l.tellUnnamed()
 	l.Scheduler.Start()
@@ -94,7 +99,38 @@ func Start(ctx context.Context, o Options, quit func()) (_ *Alone, err error) {
 	if !o.Rehearse {
 		a.tasks.Go(func() { l.Notify(alive) })
 	}
+	if loading > 0 {
+		a.awaitPlugins(ctx)
+	}
 	return a, nil
+}
+
+// loadFirst returns the first release once its plugins are compiled or, if that takes long, some are.
+func loadFirst(ctx context.Context, loader *release.Loader) (*release.Release, error) {
+	soon, cancel := context.WithTimeout(ctx, compilePatience)
+	defer cancel()
+	first, err := loader.Load(soon, &release.Release{})
+	if _, ready := first.Loading(); err != nil && ready == 0 {
+		return loader.Load(ctx, first)
+	}
+	return first, ctx.Err()
+}
+
+func (a *Alone) awaitPlugins(ctx context.Context) {
+	for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		if loading, _ := a.lead.release.Load().Loading(); loading == 0 {
+			a.tellReady()
+			return
+		}
+	}
+}
+
+func (a *Alone) tellReady() {
+	file := a.lead.file()
+	a.Log.Info(fmt.Sprintf("ready: %s from %s", spell.Count(len(file.Jobs), "job"), file.Path), "event", "ready", "jobs", len(file.Jobs))
+	if a.options.Rehearse {
+		a.Log.Info(`this is a rehearsal: nothing is kept; move its clock with "wasched clock"`)
+	}
 }
 
 // place hands all tickets to this process's runner.

@@ -80,7 +80,7 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 		return nil, err
 	}
 	l.Operator = scheduler.Operate(l.Scheduler)
-	l.service = api.Local{File: l.file, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish}
+	l.service = api.Local{File: l.file, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish, Refusal: l.Refusal}
 	l.API = api.Handler(ownHealth{l.service, n})
 	if l.counts != nil {
 		l.scrape = l.counts.Handler(l.Scheduler, func() error { return n.source.Problem() })
@@ -100,6 +100,9 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 // Resign ends the node's time as the leader.
 func (n *Node) Resign() { n.leader.Store(nil) }
 
+// Refusal says why the schedules on disk are not those in force, or returns nil.
+func (l *Leader) Refusal() error { return *l.refusal.Load() }
+
 func (l *Leader) file() *config.File { return l.release.Load().Config }
 
 // apply puts a release in force.
@@ -109,6 +112,9 @@ func (l *Leader) apply(r *release.Release) error {
 		plugin := r.Files[release.PluginOf(job)]
 		jobs[i] = job.Plan(nil)
 		jobs[i].Release, jobs[i].Loading, jobs[i].Fault = r.ID, plugin.Loading, plugin.Fault
+		if job.Enabled && plugin.Fault == "" && !plugin.Loading {
+			jobs[i].Fault = r.Misfit(job)
+		}
 	}
 	limits := l.place(r, jobs)
 	old := l.release.Swap(r) // first, for the records that come at once

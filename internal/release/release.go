@@ -7,6 +7,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -108,6 +109,30 @@ func (r *Release) Plugin(job *config.Job) (*runtime.Plugin, error) {
 		err = fmt.Errorf("%s: %w", job.Plugin, err)
 	}
 	return plugin, err
+}
+
+// Misfit says why a job cannot run with a plugin that has compiled, or nothing.
+func (r *Release) Misfit(job *config.Job) string {
+	if program := r.Files[PluginOf(job)].program; program != nil {
+		if last := program.last.Load(); last != nil && last.err == nil {
+			if err := cmp.Or(last.plugin.CheckEntry(job.Entry), last.plugin.CheckMemory(job.Memory)); err != nil {
+				return err.Error()
+			}
+		}
+	}
+	return ""
+}
+
+// Loading counts the plugins that jobs are waiting for, and those that they could run.
+func (r *Release) Loading() (loading, ready int) {
+	for _, file := range r.Files {
+		if file.Loading {
+			loading++
+		} else if file.program != nil {
+			ready++
+		}
+	}
+	return loading, ready
 }
 
 // Compile returns once each of the jobs has its plugin, or a reason why not, or ctx ends.

@@ -110,8 +110,8 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 		output = capture
 	}
 	var secrets []string
+	var mask *secret.Mask
 	if len(job.Secrets) > 0 {
-		var mask *secret.Mask
 		if secrets, mask, err = secret.ReadAll(job.Secrets); err != nil {
 			return Refused(err)
 		}
@@ -125,7 +125,8 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 		Stdin: e.input(job), Stdout: output.Stdout(), Stderr: output.Stderr(),
 		Timeout: job.Timeout, Memory: job.Memory, Entry: job.Entry, Now: e.Now,
 	}
-	host := e.host(ctx, job, run)
+	host, state := e.host(ctx, job), &storedState{run: run}
+	host.State = hostapi.NewState(state.load)
 	host.Log, host.Output, host.Config = output, spec.Stdout, spec.Env
 	defer host.Close()
 	ended := plugin.Run(hostapi.With(ctx, host), spec)
@@ -133,8 +134,22 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 	result = outcome(finished, e.Terminal != nil && errors.Is(ended.Err, finished.Err))
 	if result.Status == journal.OK {
 		result.Wake, result.Changes = host.Wake, host.State.Changes()
+		state.marks.Update(mask, state.values, result.Changes)
 	}
 	return result
+}
+
+// storedState is a job's state as its run found it, if it has asked.
+type storedState struct {
+	run    *work.Run
+	values journal.Values
+	marks  secret.Marks
+}
+
+func (s *storedState) load(ctx context.Context) (_ map[string][]byte, err error) {
+	s.values, err = s.run.Values(ctx)
+	s.marks = secret.TakeMarks(s.values)
+	return s.values, err
 }
 
 func environment(job *config.Job, run *work.Run, secrets []string) []string {
@@ -155,11 +170,10 @@ func (r *Runner) input(job *config.Job) io.Reader {
 	return r.Stdin
 }
 
-func (e *executor) host(ctx context.Context, job *config.Job, run *work.Run) *hostapi.Host {
+func (e *executor) host(ctx context.Context, job *config.Job) *hostapi.Host {
 	host := &hostapi.Host{
 		Job: job.Name, Zone: job.Zone, Now: e.Now, MinWake: job.MinWake, Input: e.input(job),
-		Jobs:  directory{e, job, ctx, time.Now().Add(job.Timeout)},
-		State: hostapi.NewState(func(ctx context.Context) (map[string][]byte, error) { return run.Values(ctx) }),
+		Jobs: directory{e, job, ctx, time.Now().Add(job.Timeout)},
 	}
 	if e.PlanningTime != nil {
 		host.Now = e.PlanningTime

@@ -2,6 +2,9 @@ package secret
 
 import (
 	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/url"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -9,6 +12,28 @@ import (
 
 // longestEscape is the length of a surrogate pair, such as \ud83d\ude00.
 const longestEscape = 12
+
+// commonEscapes returns a value as the libraries of Go, Python, JavaScript and PHP write it in a URL or in JSON.
+func commonEscapes(value string) []string {
+	query := url.QueryEscape(value)
+	component := strings.ReplaceAll(query, "+", "%20")
+	quoted, _ := json.Marshal(value) // a string always encodes
+	forHTML := string(quoted[1 : len(quoted)-1])
+	plain := strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(forHTML)
+	var ascii strings.Builder
+	for _, unit := range utf16.Encode([]rune(plain)) {
+		if unit < utf8.RuneSelf {
+			ascii.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&ascii, `\u%04x`, unit)
+		}
+	}
+	return []string{
+		query, component, strings.ReplaceAll(component, "%2F", "/"),
+		strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*").Replace(component),
+		forHTML, plain, ascii.String(), strings.ReplaceAll(ascii.String(), "/", `\/`),
+	}
+}
 
 // A reading is one thing that the start of a text may stand for.
 type reading struct {

@@ -2,9 +2,7 @@ package secret
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -38,10 +36,9 @@ func NewMask(values ...string) *Mask {
 				m.add(line)
 			}
 		}
-		// These find it escaped twice, as in a URL within a URL or JSON within JSON.
-		quoted, _ := json.Marshal(value) // a string always encodes
-		m.add(string(quoted[1 : len(quoted)-1]))
-		m.add(url.QueryEscape(value))
+		for _, escaped := range commonEscapes(value) { // which finds it escaped twice, as in JSON within a URL
+			m.add(escaped)
+		}
 	}
 	slices.Sort(m.patterns)
 	m.patterns = slices.Compact(m.patterns)

@@ -41,6 +41,9 @@ func TestASecretIsMaskedAsLibrariesEscapeIt(t *testing.T) {
 		"ascii":                 `p/\xe9 \U0001f600+~*\'"&%41`,
 		"a URL in JSON":         `p\/%C3%A9%20%F0%9F%98%80%2B~%2A%27%22%26%2541`,
 		"a URL in a URL":        `p%252F%25C3%25A9%2B%25F0%259F%2598%2580%252B~%252A%2527%2522%2526%252541`,
+		"quote of quote":        `p/%25C3%25A9%2520%25F0%259F%2598%2580%252B~%252A%2527%2522%2526%252541`,
+		"JSON in a URL":         `p/%5Cu00e9%20%5Cud83d%5Cude00%2B~%2A%27%5C%22%26%2541`,
+		"JSON in JSON":          `p/\\u00e9 \\ud83d\\ude00+~*'\\\"&%41`,
 		"json.dumps, not UTF-8": `raw\udcff\udcfebytes`,
 		"Marshal, not UTF-8":    `raw\ufffd\ufffdbytes`,
 	} {

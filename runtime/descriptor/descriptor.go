@@ -43,7 +43,7 @@ func (a *Account) Take() bool {
 	case a.first < Few+a.granted && taken.first < limit/2:
 		a.first++
 		taken.first++
-	case taken.further < limit/8:
+	case taken.further+a.further/4 < limit/8: // so that no one run takes it all
 		a.further++
 		taken.further++
 	default:

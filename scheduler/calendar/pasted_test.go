@@ -96,6 +96,8 @@ func TestOtherSpellingsAreNeverGuessedAt(t *testing.T) {
 		"H H(0-7) * * 1-5":             `"0 0 * * 1-5" with jitter = "8h"`,
 		"R5/2027-02-01T08:00:00Z/PT1H": "ends",
 		"R/2027-02-01T08:00:00Z/P1M":   "vary in length",
+		"Mon..Fri 9:00..17:00":         "every hour from 9:00 to 17:00",
+		"*-*-01 09:00..17:30":          "OnCalendar=",
 		"daily at 9 EST":               "name the zone",
 		"daily at 9 Europe/Olso":       `did you mean "Europe/Oslo"`,
 		"TZ=UTC @daily Europe/Oslo":    "both UTC and Europe/Oslo",

@@ -19,6 +19,9 @@ const eventExample = `write one like "Mon..Fri *-*-* 08:00:00", "*-*-01 06:00" o
 var eventShape = regexp.MustCompile(strings.ReplaceAll(
 	`^(?:([a-z]+(?:(?:,|-|\.\.)[a-z]+)*),? )?(?:(?:(N)-)?(N)([-~])(N) )?(?:(N:N(?::N)?) )?$`, "N", `[\d*][\d*,./]*`))
 
+// spanOfTimes looks like a part of the day, but to systemd it is an hour, a range of minutes and a second.
+var spanOfTimes = regexp.MustCompile(`^(\d\d?:\d\d)\.\.(\d\d?:\d\d)$`)
+
 // eventWords are systemd's shorthands. A phrase reads the same words alike, except that its
 // week starts on Sunday.
 var eventWords = map[string]string{
@@ -84,6 +87,15 @@ func parseEvent(text string, zone *time.Location) (s series, ok bool, err error)
 			return nil, true, errors.New(reason)
 		}
 		return nil, true, advice{reason + ", or", []choice{{"OnCalendar=" + text, "for systemd's month and day"}}}
+	}
+
+	if span := spanOfTimes.FindStringSubmatch(e.clock); span != nil && err == nil {
+		beat := strings.TrimSpace(fmt.Sprintf("%s every hour from %s to %s", e.weekdays, span[1], span[2]))
+		choices := []choice{{"OnCalendar=" + text, "for systemd's range of minutes"}}
+		if _, otherErr := parsePhrase(beat, zone); e.dates == "" && otherErr == nil {
+			choices = append(choices, choice{beat, "for a span of the day, with the beat that you want"})
+		}
+		return nil, true, advice{fmt.Sprintf("%q can be read in two ways:", e.clock), choices}
 	}
 
 	// A comma may also part two times of a phrase, or start the fraction of a second.

@@ -5,6 +5,7 @@ package journal
 const (
 	WhyBusy      = "the job was still running or waiting"
 	WhyStarved   = "the job was still waiting for %s"
+	WhyStalled   = "the scheduler was held up, by its disk or its machine"
 	WhyReplaced  = "replaced by a newer run"
 	WhyAway      = "due while the scheduler was down or suspended"
 	WhyLate      = "could not start within max_late"

@@ -13,6 +13,11 @@ import (
 // Pause stops the jobs from taking slots, and holds what waits. If a name is unknown, it does nothing.
 func (p *Planner) Pause(names ...string) error {
 	return p.each(names, func(e *entry) {
+		if e.active() { // slots that are only waiting out their jitter are held too
+			if due := e.take(p.now); due.Count > 0 {
+				p.enqueue(e, due)
+			}
+		}
 		e.state.Paused = true
 		p.closeRow(e)
 		p.refresh(e)

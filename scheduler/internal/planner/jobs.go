@@ -54,7 +54,7 @@ func (p *Planner) Set(job *work.Job) {
 	p.setRule(e, old)
 	if job.Disabled {
 		p.dropAll(e, journal.Missed, because(journal.WhyDisabled))
-		e.state.Wake = time.Time{}
+		p.dropWake(e)
 	}
 	p.drop(e, journal.Canceled, because(journal.WhyNoRetries), func(w journal.Waiting) bool { return w.Attempt > job.Retries+1 })
 	p.rewind(e)

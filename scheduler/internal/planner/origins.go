@@ -250,7 +250,8 @@ func (p *Planner) weigh(e *entry) {
 		case q.At.IsZero(): // the parent that started it is a parent no longer
 			p.settle(e, q, journal.Missed, because(journal.WhyChanged))
 		case unproven:
-			p.settle(e, q, journal.Skipped, reason{format: journal.WhyNeverOK, text: fmt.Sprintf(journal.WhyNeverOK, name)})
+			triggered := q.Origin != journal.SlotOrigin // whoever asked sees the record
+			p.settle(e, q, journal.Skipped, reason{journal.WhyNeverOK, fmt.Sprintf(journal.WhyNeverOK, name), triggered})
 		default:
 			o.isReady = true
 		}

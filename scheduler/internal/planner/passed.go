@@ -3,6 +3,7 @@ package planner
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
 )
@@ -19,7 +20,11 @@ func because(why string) reason { return reason{format: why, text: why} }
 
 // news reports whether a slot that is lost for this reason is nobody's own doing.
 func (r reason) news() bool {
-	return !r.excused && slices.Contains([]string{journal.WhyAway, journal.WhyUnknown, journal.WhyLate, journal.WhyLateFor, journal.WhyStarved}, r.format)
+	return !r.excused && slices.Contains(newsworthy, r.format)
+}
+
+var newsworthy = []string{
+	journal.WhyAway, journal.WhyStalled, journal.WhyUnknown, journal.WhyLate, journal.WhyLateFor, journal.WhyStarved, journal.WhyNeverOK,
 }
 
 // starved names what the job is waiting for, or gives the plain reason if that is only itself.
@@ -100,6 +105,14 @@ func (p *Planner) drop(e *entry, status journal.Status, why reason, match func(j
 func (p *Planner) dropTriggers(e *entry, status journal.Status, why reason) {
 	for len(e.triggers) > 0 {
 		p.pass(e, p.unlink(e, e.triggers[0]), status, why)
+	}
+}
+
+// dropWake passes over the wake of a job that is disabled.
+func (p *Planner) dropWake(e *entry) {
+	if wake := e.state.Wake; !wake.IsZero() {
+		e.state.Wake = time.Time{}
+		p.pass(e, single(wake, journal.Wake), journal.Missed, because(journal.WhyDisabled))
 	}
 }
 

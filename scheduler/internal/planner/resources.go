@@ -221,7 +221,7 @@ func (p *Planner) oldestReady() (oldest *entry) {
 		if pool.ready.Len() == 0 || pool.used >= pool.workers {
 			continue
 		}
-		if n := len(pool.passedOver); n >= maxPassedOver || n > 0 && !(p.all.fits(p.smallest) && pool.fits(p.smallest)) {
+		if n := len(pool.passedOver); n >= maxPassedOver || n > 0 && (!p.all.fits(p.smallest) || !pool.fits(p.smallest)) {
 			continue
 		}
 		if e, key := pool.ready.Top(); oldest == nil || key.Before(least) {

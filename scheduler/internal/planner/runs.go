@@ -23,7 +23,8 @@ type Claim struct {
 	entry    *entry
 	pool     *pool
 	canceled string // why, once it is asked to end
-	stalled  bool   // its commit took long
+	// stalledUntil is when it began, if its commit took long.
+	stalledUntil time.Time
 }
 
 // newClaim completes a ticket with the job's settings.
@@ -106,7 +107,9 @@ func (p *Planner) start(e *entry, head *journal.Waiting, queued *journal.Queued)
 // that is still wanted, and whether the commit has held it back until it is too late.
 func (p *Planner) Launch(c *Claim, now time.Time) (wanted, late bool) {
 	waited := now.Sub(c.Started)
-	c.stalled = waited > stallLimit && !c.Adopted
+	if waited > stallLimit && !c.Adopted {
+		c.stalledUntil = now
+	}
 	return p.running[c.ID] == c, waited > gapLimit && c.Late(now)
 }
 
@@ -142,7 +145,7 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 		if len(o.Changes) > 0 {
 			p.ChangeValues(journal.Change{Job: c.Job, Set: o.Changes})
 		}
-		if !o.Wake.IsZero() && (e.job == nil || !e.job.Disabled) { // an adopted run's job may be gone
+		if !o.Wake.IsZero() {
 			e.state.Wake = journal.Clamp(Later(o.Wake, when.Ended.Add(cmp.Or(c.MinWake, work.DefaultMinWake))))
 		}
 	case record.Status == journal.Missed:
@@ -151,6 +154,9 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 		record.Status, record.Error = journal.Canceled, c.canceled
 	}
 	p.conclude(e, record, when.Ended)
+	if e.job != nil && e.job.Disabled { // an adopted run's job may be gone
+		p.dropWake(e)
+	}
 }
 
 // conclude makes the record of a run final, and arranges its retry.

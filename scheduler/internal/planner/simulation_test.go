@@ -207,7 +207,10 @@ func (w *world) act(event int) (note func()) {
 	case e == nil:
 	case event == 5:
 		must(0, w.planner.Pause(name))
-		return func() { w.books[name].paused = true }
+		return func() {
+			w.books[name].owe(w.now)
+			w.books[name].paused = true
+		}
 	case event == 6 || event == 7:
 		must(0, w.planner.Resume(name))
 		return func() { w.resumed(name) }

@@ -68,7 +68,7 @@ func (p *Planner) attend(e *entry, away bool) {
 // the scheduler saw them late, was slow to start the one before, or holds the job back.
 func (p *Planner) stalled(e *entry, due journal.Waiting) bool {
 	return due.Count > 1 || due.Count == 1 && (p.now.Sub(due.Due)-e.delay > stallLimit ||
-		slices.ContainsFunc(e.running, func(c *Claim) bool { return c.stalled }) ||
+		slices.ContainsFunc(e.running, func(c *Claim) bool { return !c.stalledUntil.IsZero() }) ||
 		len(e.state.Waiting) > 0 && (e.job.Loading || p.heldBy(e, e.state.Waiting[0]) != nil))
 }
 
@@ -131,10 +131,22 @@ func (p *Planner) offer(e *entry, w journal.Waiting) {
 	case waiting+len(e.triggers) == 0 && (len(e.running) == 0 || e.job.Overlap == work.OverlapQueue):
 		first, rest := e.slots.split(w, w.Due)
 		p.enqueue(e, first)
-		p.pass(e, rest, journal.Skipped, because(journal.WhyBusy))
+		p.pass(e, rest, journal.Skipped, p.heldUp(e, w))
+	case waiting+len(e.triggers) == 0 && isSlot(w) && e.running[0].stalledUntil.After(w.Due.Add(e.delay)):
+		// The run in its way would have been over, had the disk taken its claim in time.
+		older, latest := e.slots.split(w, w.LastDue.Add(-1))
+		p.pass(e, older, journal.Skipped, p.heldUp(e, w))
+		p.enqueue(e, latest)
 	default:
 		p.pass(e, w, journal.Skipped, p.starved(e, journal.WhyStarved, journal.WhyBusy))
 	}
+}
+
+// heldUp is the reason for slots that were seen together. It is news only if that took long.
+func (p *Planner) heldUp(e *entry, w journal.Waiting) reason {
+	why := because(journal.WhyStalled)
+	why.excused = w.Count < 2 || p.now.Sub(w.Due)-e.delay < time.Second
+	return why
 }
 
 // replace makes way for a newer run. It spares what a follower owes to an origin.
