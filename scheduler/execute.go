@@ -43,7 +43,7 @@ func (s *Scheduler) execute(f *flight, w worker) {
 		if returned {
 			s.rest(w)
 		}
-		signal(s.ended)
+		s.ended.Ring()
 		s.poke()
 	}()
 	outcome, returned = f.perform(), true

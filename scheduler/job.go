@@ -19,6 +19,8 @@ type (
 	CatchUp = work.CatchUp
 	// Limits bounds what runs at once.
 	Limits = work.Limits
+	// Machine is somewhere else that runs take place.
+	Machine = work.Machine
 	// JobStatus is how a job stands, what it is doing, and what it will do next.
 	JobStatus = work.Status
 	// ChainError is a fault in a job's After.

@@ -90,12 +90,12 @@ func (o Operator) Delivered(notice journal.Notice) {
 	o.s.poke()
 }
 
-// SetMachines is [Scheduler.SetQueues] with the workers and the memory of each machine that
-// serves a queue. A run is then claimed only if those, taken together, have room for it.
-func (o Operator) SetMachines(queues map[string][]Limits) {
+// SetMachines is [Scheduler.SetQueues] for several machines, which must not change afterwards.
+// A run is then claimed only when one has a worker and the memory for it, and its ticket names that one.
+func (o Operator) SetMachines(machines []Machine) {
 	o.s.mu.Lock()
 	defer o.s.mu.Unlock()
-	o.s.planner.SetQueues(queues)
+	o.s.planner.SetMachines(machines)
 	o.s.poke()
 }
 

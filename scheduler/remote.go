@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"maps"
 
 	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
@@ -11,7 +12,8 @@ import (
 // scheduler that started them.
 type Remote interface {
 	// Dispatch takes the place of the journal's Commit, and hands out the tickets that
-	// the batch claims in the same transaction.
+	// the batch claims in the same transaction. If the Executor recalls runs, it must also
+	// delete their records: see [journal.Batch.Recalled].
 	Dispatch(ctx context.Context, b journal.Batch, tickets []journal.Ticket) error
 	// Adopt returns the ticket of a run that is still in the journal. If it cannot, the run is lost.
 	Adopt(running journal.Record) (journal.Ticket, bool)
@@ -23,14 +25,11 @@ type Remote interface {
 // SetQueues limits how many runs each [Policy.Queue] has at once. One that is not
 // named has none, so its jobs wait. Until this is called, queues mean nothing.
 func (s *Scheduler) SetQueues(sizes map[string]int) {
-	var queues map[string][]Limits
+	var machines []Machine
 	if sizes != nil {
-		queues = map[string][]Limits{}
+		machines = []Machine{{Workers: maps.Clone(sizes)}}
 	}
-	for name, workers := range sizes {
-		queues[name] = []Limits{{Workers: workers}}
-	}
-	Operate(s).SetMachines(queues)
+	Operate(s).SetMachines(machines)
 }
 
 // Leave is Stop for a scheduler with a [Remote]: it waits for no run, and leaves

@@ -29,6 +29,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/work"
@@ -74,7 +75,7 @@ const (
 // Scheduler runs jobs. Make one with [New].
 type Scheduler struct {
 	options Options
-	poked   chan struct{}         // the planner has news for the loop
+	poked   bell.Bell             // the planner has news for the loop
 	heard   chan []journal.Record // for the listeners
 	done    chan struct{}         // closed once the loop and the listeners have ended
 	stopped chan struct{}         // closed by Stop
@@ -90,7 +91,7 @@ type Scheduler struct {
 	shift  atomic.Int64
 	held   atomic.Pointer[time.Time]
 	moving chan struct{} // full during a move
-	ended  chan struct{} // a run has ended
+	ended  bell.Bell     // a run has ended
 
 	writing     context.Context // of commits; ends when Stop waits for them no longer
 	stopWriting context.CancelFunc
@@ -126,10 +127,10 @@ func New(o Options) (*Scheduler, error) {
 		return nil, fmt.Errorf("load the journal: %w", err)
 	}
 	s := &Scheduler{
-		options: o, poked: make(chan struct{}, 1), heard: make(chan []journal.Record, listenerBacklog),
+		options: o, poked: bell.New(), heard: make(chan []journal.Record, listenerBacklog),
 		done: make(chan struct{}), flights: map[*planner.Claim]*flight{}, waits: map[*planner.Wait]chan struct{}{},
 		syncing: make(chan struct{}, 1), room: semaphore.NewWeighted(commitWeight),
-		born: time.Now(), stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: make(chan struct{}, 1),
+		born: time.Now(), stopped: make(chan struct{}), moving: make(chan struct{}, 1), ended: bell.New(),
 	}
 	s.writing, s.stopWriting = context.WithCancel(context.Background())
 	s.planner = planner.New(snapshot, planner.Config{Linger: remember, Takeover: o.Takeover, Adopted: adopt(o.Remote, snapshot)}, s.Now())
@@ -263,12 +264,4 @@ func (s *Scheduler) change(f func(p *planner.Planner) error) error {
 	return f(s.planner)
 }
 
-func (s *Scheduler) poke() { signal(s.poked) }
-
-// signal makes sure that c, which has room for one value, is not empty.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (s *Scheduler) poke() { s.poked.Ring() }

@@ -50,6 +50,64 @@ func clusterMemory(t *testing.T, server *pgtest.Server) {
 	})
 }
 
+// A node has memory for two runs, whatever their queues and whatever a reload does to its workers.
+// While it drains, they take no room from another.
+func clusterRoom(t *testing.T, server *pgtest.Server) {
+	f := newFleet(t, server)
+	schedules := "total_memory = '128MiB'\n[defaults]\ntimeout = '1h'\nmemory = '64MiB'\noverlap = 'allow'\n" +
+		pinned("sleep", "w", "") + pinned("sleep", "default", "") + pinned("one", "default", "")
+	a, w, v := f.add("a", schedules, "sleep", "one"), f.add("w", ""), f.add("v", "")
+	a.flags = slices.Delete(a.flags, 4, 6) // it takes only its own queue
+	f.boot(a, w)
+	var full []int64
+	f.until("w is full", func() bool {
+		f.insist("cancel sleep-w")
+		f.insist("cancel sleep-default")
+		full = []int64{f.begin("sleep-w", w), f.begin("sleep-default", w)}
+		return !ended(f.record(full[0]))
+	})
+	a.write("schedules.toml", []byte("workers = 7\n"+schedules))
+	f.insist("nodes --json", `"queues":["w","default"],"workers":7`)
+	third := f.trigger("one-default")
+	f.until("a third run waits", func() bool {
+		claimed, waitsFor := f.record(third).Status != "", f.status("one-default").WaitsFor
+		stalled := ended(f.record(full[0])) || ended(f.record(full[1]))
+		if claimed && !stalled {
+			t.Fatalf("beside two runs there is %+v", f.record(third))
+		}
+		return stalled || strings.HasPrefix(waitsFor, "memory")
+	})
+	f.must(w.daemon.Signal(syscall.SIGTERM))
+	f.boot(v)
+	f.achieve("one-default", journal.OK)
+}
+
+// What was claimed for a node that never starts it runs elsewhere, or when the node is back.
+func clusterRecall(t *testing.T, server *pgtest.Server) {
+	f := newFleet(t, server)
+	a, w := f.add("a", stampDefaults+pinned("one", "w", "lock = 'bed'")+pinned("one", "a", "lock = 'bed'"), "one"), f.add("w", "")
+	f.boot(a, w)
+	var run int64
+	f.until("a run is claimed for a node that is frozen", func() bool {
+		w.thaw()
+		f.achieve("one-w", journal.OK)
+		w.freeze()
+		run = f.trigger("one-w")
+		return f.record(run).Status == journal.Running
+	})
+	f.achieve("one-a", journal.OK) // which needs the lock
+	if r := f.record(run); r.Status != "" {
+		t.Errorf("it should wait again, but its record is %+v", r)
+	}
+	w.thaw() // with the old ticket still in its queue
+	f.outcome(run)
+	f.achieve("one-w", journal.OK)
+	lines := slices.DeleteFunc(slices.Clone(w.log()), func(e logEvent) bool { return e.Run != run || e.Event != "output" })
+	if r := f.record(run); r.Attempt != 1 || r.Node != "w" || len(lines) > 1 || r.Status == journal.OK && len(lines) == 0 {
+		t.Errorf("its record is %+v, and it printed %+v", r, lines)
+	}
+}
+
 // What goes wrong with the leader's files goes as it does on one machine.
 func clusterEdits(t *testing.T, server *pgtest.Server) {
 	f := newFleet(t, server)
@@ -112,9 +170,11 @@ func clusterHealth(t *testing.T, server *pgtest.Server) {
 	alter(`ALTER TABLE river_job RENAME attempted_by TO hidden`)
 	f.serves(a, "GET", "/api/v1/health", http.StatusServiceUnavailable, "River")
 	f.serves(a, "GET", "/healthz", http.StatusServiceUnavailable, "")
+	f.serves(a, "GET", "/metrics", http.StatusOK, "\nwasched_healthy 0\n")
 	a.awaitMessage("River")
 	alter(`ALTER TABLE river_job RENAME hidden TO attempted_by`)
 	f.serves(a, "GET", "/healthz", http.StatusOK, "")
+	f.serves(a, "GET", "/metrics", http.StatusOK, "\nwasched_healthy 1\n")
 
 	for _, m := range []*member{w, a} {
 		run := f.begin("sleep-"+m.name, m)

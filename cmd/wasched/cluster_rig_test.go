@@ -37,7 +37,7 @@ func TestCluster(t *testing.T) {
 	for name, scenario := range map[string]func(*testing.T, *pgtest.Server){
 		"kills": clusterKills, "freeze": clusterFreeze, "cuts": clusterCuts, "restart": clusterRestart, "late": clusterLateResults,
 		"policies": clusterPolicies, "handover": clusterHandover, "files": clusterFiles, "anywhere": clusterFromAnywhere,
-		"memory": clusterMemory, "edits": clusterEdits, "health": clusterHealth,
+		"memory": clusterMemory, "room": clusterRoom, "recall": clusterRecall, "edits": clusterEdits, "health": clusterHealth,
 	} {
 		all.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, server) }) })
 	}

@@ -101,7 +101,7 @@ func awaitRun(ctx context.Context, service *api.Client, job string, id int64, as
 		switch {
 		case err != nil:
 			return err
-		case record == nil && slices.ContainsFunc(later, started):
+		case record == nil && slices.ContainsFunc(later, started) && !isHeldUp(ctx, service, job):
 			return fmt.Errorf("run %d has ended, and newer records have already replaced its own: raise the job's keep", id)
 		case record == nil && !running:
 			return fmt.Errorf("the daemon stopped before run %d began; it starts when the daemon does", id)
@@ -115,4 +115,11 @@ func awaitRun(ctx context.Context, service *api.Client, job string, id int64, as
 		}
 		return runExit(record.Job, scheduler.Result{Status: record.Status, ExitCode: record.ExitCode, Err: errors.New(record.Error)})
 	}
+}
+
+// isHeldUp reports whether a job waits for something. In a cluster, a trigger may do so again
+// after a later run has begun, if its node went away before starting it.
+func isHeldUp(ctx context.Context, service *api.Client, job string) bool {
+	jobs, err := service.Jobs(ctx, api.Selection{Names: []string{job}})
+	return err == nil && len(jobs) == 1 && jobs[0].WaitsFor != ""
 }

@@ -196,8 +196,15 @@ func TestUpgradeBesideTheFirstRelease(t *testing.T) {
 	next.env = old.env
 	old.start("--node", "veteran")
 	from := old.await("a run", ran).Time
-	next.start()
+	waiter := &member{rig: next}
+	waiter.listen()
+	next.start(waiter.flags...)
 	next.awaitMessage("veteran")
+	for _, path := range []string{"/api/v1/health", "/api/v1/jobs", "/api/v1/runs", "/api/v1/runs/1/log", "/jobs/stamp"} {
+		(&fleet{rig: next}).serves(waiter, "GET", path, http.StatusServiceUnavailable, "have stopped: veteran")
+	}
+	_, err := os.Stat(filepath.Join(next.dir, ".wasched/migrated"))
+	next.must(err)
 	old.do("list") // the database is still its own
 
 	old.must(old.daemon.Signal(syscall.SIGSTOP))

@@ -25,8 +25,6 @@ type Service interface {
 	State(ctx context.Context, job string) ([]Value, error)
 	// MoveState gives a job's state to another job, or clears it if to is empty.
 	MoveState(ctx context.Context, job, to string) error
-	// Health says why no slot can start, or returns nil.
-	Health(ctx context.Context) error
 	// FileProblem says why the schedules on disk are not those in force, or nothing.
 	FileProblem(ctx context.Context) (string, error)
 	// Board sums up all jobs, and gives a page of them with their recent records.

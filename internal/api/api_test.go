@@ -78,7 +78,7 @@ func start(t *testing.T, state string) *project {
 		must(t, s.Add(job.Plan(guest{})))
 	}
 	s.Start()
-	p.handler = api.Handler(api.Local{File: func() *config.File { return file }, Scheduler: s})
+	p.handler = api.Handler(api.Local{File: func() *config.File { return file }, Scheduler: s}, scheduler.Operate(s).Health)
 	server, err := api.ServeSocket(state, p.handler, slog.Default())
 	must(t, err)
 	p.client = api.NewClient(state, p.offline)

@@ -121,7 +121,7 @@ func read[T any](s Stored, question func(view) (T, error)) (answer T, err error)
 
 func itoa[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
 
-// Health implements [Service].
+// Health says why the daemon can start no slot, or returns nil.
 func (c *Client) Health(ctx context.Context) error {
 	_, err := call[struct{}](ctx, c, http.MethodGet, "health", nil, nil)
 	return err

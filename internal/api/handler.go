@@ -56,9 +56,10 @@ type pauseRequest struct {
 }
 
 // Handler serves s under [Prefix]. Whoever mounts it decides who may reach it.
-func Handler(s Service) *http.ServeMux {
+// Health says why the node that is asked can start no slot, or returns nil.
+func Handler(s Service, health func() error) *http.ServeMux {
 	mux, h := http.NewServeMux(), handlers{s}
-	route(mux, "GET health", h.health)
+	route(mux, "GET health", func(*http.Request) (struct{}, error) { return struct{}{}, health() })
 	route(mux, "GET file", h.file)
 	route(mux, "GET board?search&tag&show&skip&limit&recent", h.board)
 	route(mux, "GET jobs?job...&tag...", h.jobs)
@@ -83,8 +84,6 @@ func Handler(s Service) *http.ServeMux {
 }
 
 type handlers struct{ Service }
-
-func (h handlers) health(r *http.Request) (struct{}, error) { return struct{}{}, h.Health(r.Context()) }
 
 type fileAnswer struct {
 	Problem string `json:"problem"`

@@ -26,9 +26,6 @@ func (l Local) view() view {
 	}
 }
 
-// Health implements [Service].
-func (l Local) Health(context.Context) error { return scheduler.Operate(l.Scheduler).Health() }
-
 // FileProblem implements [Service].
 func (l Local) FileProblem(context.Context) (string, error) {
 	if err := l.Refusal(); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"os"
 	"slices"
 	"time"
@@ -24,9 +25,16 @@ type Stored interface {
 type Shared struct {
 	journal.Journal
 	File func(context.Context) (*config.File, error) // the one in force
+	// Closed says why its tables cannot be used yet, or returns nil.
+	Closed func() error
 }
 
-func (s Shared) look(f func(view) error) error { return f(inspect(s.Journal, s.File, true)) }
+func (s Shared) look(f func(view) error) error {
+	if err := s.Closed(); err != nil {
+		return &Error{Status: http.StatusServiceUnavailable, Message: err.Error()}
+	}
+	return f(inspect(s.Journal, s.File, true))
+}
 
 // Offline is the files of a project whose daemon is not running.
 type Offline struct {

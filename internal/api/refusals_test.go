@@ -24,7 +24,7 @@ func ask(h http.Handler, request, body string) *httptest.ResponseRecorder {
 
 // unstarted returns the service of a scheduler that carries on from a batch, and runs nothing.
 func unstarted(t *testing.T, text string, past journal.Batch) api.Local {
-	file, err := config.Parse("schedules.toml", []byte(text))
+	file, err := config.Parse("schedules.toml", []byte(text), nil)
 	must(t, err)
 	j := journal.NewMemory()
 	must(t, j.Commit(t.Context(), past))
@@ -56,7 +56,7 @@ func TestNoEndpointIgnoresPartOfARequest(t *testing.T) {
 }
 
 func TestAFullQueueIsTooManyRequests(t *testing.T) {
-	h := api.Handler(unstarted(t, `jobs.wait = { schedule = "manual", overlap = "allow" }`, journal.Batch{}))
+	h := api.Handler(unstarted(t, `jobs.wait = { schedule = "manual", overlap = "allow" }`, journal.Batch{}), nil)
 	for range 10_000 {
 		if w := ask(h, "POST jobs/wait/trigger?due=2027-06-01T09:00:00Z", ""); w.Code != http.StatusOK {
 			t.Fatalf("%d %s", w.Code, w.Body)
@@ -70,7 +70,7 @@ func TestAFullQueueIsTooManyRequests(t *testing.T) {
 var year10000 = time.Date(9999, 12, 31, 23, 59, 59, 0, time.FixedZone("", -5*3600))
 
 func TestAStoredTimeThatJSONCannotWriteDoesNoHarm(t *testing.T) {
-	h := api.Handler(unstarted(t, schedules, journal.Batch{Jobs: []journal.JobState{{Job: "wait", Wake: year10000}}}))
+	h := api.Handler(unstarted(t, schedules, journal.Batch{Jobs: []journal.JobState{{Job: "wait", Wake: year10000}}}), nil)
 	for _, request := range []string{"GET jobs", "GET board"} {
 		if w := ask(h, request, ""); w.Code != http.StatusOK || !strings.Contains(w.Body.String(), `"wake":"9999-12-30T`) {
 			t.Errorf("%s: %d %s", request, w.Code, w.Body)
@@ -87,7 +87,7 @@ func (farClock) Clock(context.Context) (api.Clock, error) {
 
 func TestAnAnswerThatCannotBeWrittenIsAServerError(t *testing.T) {
 	var refusal api.Error
-	w := ask(api.Handler(farClock{}), "GET clock", "")
+	w := ask(api.Handler(farClock{}, nil), "GET clock", "")
 	if err := json.Unmarshal(w.Body.Bytes(), &refusal); err != nil || w.Code != http.StatusInternalServerError || refusal.Message == "" {
 		t.Errorf("%d %s", w.Code, w.Body)
 	}
@@ -101,7 +101,7 @@ func TestStateIsShownOnlyWhereItsSecretsAreKnown(t *testing.T) {
 		past.Changes = append(past.Changes, journal.Change{Job: job, Set: journal.Values{"key hunter2": []byte("is hunter2")}})
 	}
 	h := api.Handler(unstarted(t, `jobs.known = { schedule = "manual", secrets.KEY.env = "API_TEST_KEY" }
-jobs.unset = { schedule = "manual", secrets.KEY.env = "API_TEST_UNSET" }`, past))
+jobs.unset = { schedule = "manual", secrets.KEY.env = "API_TEST_UNSET" }`, past), nil)
 	for job, want := range map[string]string{
 		"known": `[{"key":"key ***","value":"is ***","size":10}]`,
 		"unset": `[{"key":"***","value":"***","size":10,"hidden":"secret KEY: the variable API_TEST_UNSET is not set`,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/internal/codec"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/internal/release"
@@ -41,9 +43,9 @@ type openRun struct {
 }
 
 // newDispatcher carries on with the claims of the leader before.
-func newDispatcher(conn leaderConn, db *postgres.DB, now func() time.Time, t *trouble) (d *dispatcher, err error) {
+func newDispatcher(conn leaderConn, db *postgres.DB, now func() time.Time, errs *failures) (d *dispatcher, err error) {
 	d = &dispatcher{conn: conn, now: now, open: map[int64]*openRun{}, left: make(chan struct{})}
-	if d.river, err = newRiver(db, t, river.Config{FetchCooldown: river.FetchCooldownMin}); err != nil {
+	if d.river, err = newRiver(db, errs, river.Config{FetchCooldown: river.FetchCooldownMin}); err != nil {
 		return nil, err
 	}
 	return d, conn.use(conn.term, func(ctx context.Context, conn *pgx.Conn) error {
@@ -85,37 +87,33 @@ func (d *dispatcher) Adopt(r journal.Record) (journal.Ticket, bool) {
 func (d *dispatcher) Dispatch(_ context.Context, b journal.Batch, tickets []journal.Ticket) error {
 	ctx, cancel := context.WithTimeout(d.conn.term, writeLimit)
 	defer cancel()
-	var ended []int64
+	over := slices.Clone(b.Recalled)
 	for _, r := range b.Records {
 		if r.Status != journal.Running {
-			ended = append(ended, r.Run)
+			over = append(over, r.Run)
 		}
 	}
-	runs, blobs := make([]int64, len(tickets)), make([][]byte, len(tickets))
-	for i, t := range tickets {
-		runs[i], blobs[i] = t.ID, codec.EncodeTicket(t)
+	err := d.conn.writer.CommitWith(ctx, b, func(tx pgx.Tx) error { return d.handOut(ctx, tx, over, tickets) })
+	if err == nil { // not before, or a trigger that was recalled could be given its old outcome again
+		d.expect(tickets)
 	}
-	d.expect(tickets)
-	return d.conn.writer.CommitWith(ctx, b, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `WITH ended AS (DELETE FROM claims WHERE run = ANY($1))
-			INSERT INTO claims (run, ticket) SELECT * FROM unnest($2::bigint[], $3::bytea[])`, ended, runs, blobs)
-		if err != nil {
-			return err
-		}
-		return d.enqueue(ctx, tx, tickets)
-	})
+	return err
 }
 
-// enqueue gives tickets to River. Only one that is delivered again has a tag.
-func (d *dispatcher) enqueue(ctx context.Context, tx pgx.Tx, tickets []journal.Ticket, tags ...string) error {
-	if len(tickets) == 0 {
-		return nil
-	}
-	params := make([]river.InsertManyParams, len(tickets))
+// handOut deletes the claims that are over, inserts the new ones, and gives River their tickets.
+func (d *dispatcher) handOut(ctx context.Context, tx pgx.Tx, over []int64, tickets []journal.Ticket) error {
+	runs, blobs, deliveries := make([]int64, len(tickets)), make([][]byte, len(tickets)), make([]river.InsertManyParams, len(tickets))
 	for i, t := range tickets {
-		params[i] = river.InsertManyParams{Args: delivery{t.ID, codec.EncodeTicket(t)}, InsertOpts: &river.InsertOpts{Queue: t.Queue, Tags: tags}}
+		runs[i], blobs[i] = t.ID, codec.EncodeTicket(t)
+		deliveries[i] = river.InsertManyParams{Args: delivery{blobs[i]}, InsertOpts: &river.InsertOpts{Queue: riverQueue(t.Machine)}}
 	}
-	_, err := d.river.InsertManyFastTx(ctx, tx, params)
+	var b pgx.Batch
+	b.Queue(`DELETE FROM claims WHERE run = ANY($1)`, over)
+	b.Queue(`INSERT INTO claims (run, ticket) SELECT * FROM unnest($1::bigint[], $2::bytea[])`, runs, blobs)
+	err := tx.SendBatch(ctx, &b).Close()
+	if err == nil && len(tickets) > 0 {
+		_, err = d.river.InsertManyFastTx(ctx, tx, deliveries)
+	}
 	return err
 }
 
@@ -142,9 +140,12 @@ func awaited[T any](d *dispatcher, field func(*journal.Ticket) T) (list []T) {
 
 func runID(t *journal.Ticket) int64 { return t.ID }
 
+// recalled is the outcome of a run that no node has started, and none is to.
+var recalled = codec.EncodeOutcome(journal.Outcome{Recalled: true})
+
 // collect passes outcomes on to the runs that wait for them.
-func (d *dispatcher) collect(ctx context.Context, news signal) {
-	for ok := true; ok; ok = news.wait(ctx, retryEvery) {
+func (d *dispatcher) collect(ctx context.Context, news bell.Bell) {
+	for ok := true; ok; ok = news.Wait(ctx, retryEvery) {
 		d.gather(ctx)
 	}
 }

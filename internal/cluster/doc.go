@@ -9,13 +9,14 @@
 //
 // A run is a row of the table claims, and each of its steps happens once:
 //
-//  1. The leader claims the slot, inserts the row and gives River a ticket, all in
-//     one transaction.
-//  2. A node that River gives the ticket sets the row's node, if nobody has, and
-//     only then starts. So a ticket may safely be handed out again.
+//  1. The leader claims the slot for a node that has room, inserts the row and gives
+//     River a ticket for that node, all in one transaction.
+//  2. That node sets the row's node, if the row has that ticket and no outcome, and
+//     only then starts. Until then either side may recall the run by setting the
+//     outcome, and the slot waits again.
 //  3. That node sets the row's outcome, if it has none. The leader sets it instead
 //     when the node has fallen silent, so a late result finds its place taken.
-//  4. The leader commits the record and the job's state, and deletes the row. If it
+//  4. The leader commits the record and the job's progress and state, and deletes the row. If it
 //     dies first, its successor finds the row as it was.
 //
 // A node may run only while it holds a lease, which each heartbeat renews, and which
@@ -32,7 +33,7 @@ const (
 	askWithin   = 5 * time.Second // for a small statement
 	writeLimit  = time.Minute     // for one that may be large
 	retryEvery  = 250 * time.Millisecond
-	settleEvery = 50 * time.Millisecond // between looks at the last runs of a node that stops
+	glanceEvery = 50 * time.Millisecond // between looks at what will soon be done
 )
 
 // DefaultQueue is the queue of the jobs, and the nodes, that name none.

@@ -22,12 +22,12 @@ func (m *Member) campaign(ctx context.Context) {
 	for first := true; first || sleep(ctx, retryEvery); first = false {
 		writer := m.tryLock(ctx, &conn)
 		if writer == nil {
-			m.campaigned.raise()
+			m.campaigned.Ring()
 			continue
 		}
 		err := m.lead(ctx, writer, first)
 		writer.Close()
-		m.campaigned.raise()
+		m.campaigned.Ring()
 		switch {
 		case ctx.Err() != nil:
 		case errors.Is(err, errUnreadable):
@@ -59,13 +59,17 @@ func (m *Member) tryLock(ctx context.Context, conn **pgx.Conn) *postgres.Writer 
 	if m.session.lease().Err() != nil {
 		return nil
 	}
-	writer, err := m.db.Lead(ctx, *conn)
-	if writer == nil && err == nil {
-		// A leader that froze in the middle of a statement is not idle, and no timeout would end it.
-		_, _ = (*conn).Exec(ctx, `SELECT pg_terminate_backend(pid) FROM leader JOIN nodes USING (session)
-			WHERE seen < clock_timestamp() - $1::interval`, deadAfter)
-	}
+	writer, _ := m.db.Lead(ctx, *conn)
 	return writer
+}
+
+// endStalled keeps a node that has fallen silent from holding up the leader, or its successor.
+func (m *Member) endStalled(ctx context.Context) {
+	for sleep(ctx, superviseEvery) {
+		ask, cancel := context.WithTimeout(ctx, askWithin)
+		_ = m.db.EndStalled(ask, deadAfter) // or next time
+		cancel()
+	}
 }
 
 // lead runs the scheduler until the node stops or is deposed. A fresh leader has
@@ -97,7 +101,7 @@ func (m *Member) lead(stop context.Context, writer *postgres.Writer, fresh bool)
 	if err != nil {
 		return err
 	}
-	d, err := newDispatcher(conn, m.db, m.session.now, m.trouble)
+	d, err := newDispatcher(conn, m.db, m.session.now, m.failures)
 	if err != nil {
 		return err
 	}
@@ -110,7 +114,7 @@ func (m *Member) lead(stop context.Context, writer *postgres.Writer, fresh bool)
 		return err
 	}
 	defer m.Resign()
-	s := &supervisor{dispatcher: d, db: m.db, log: m.Log, trouble: m.trouble, operator: l.Operator, vacant: map[string]*vacancy{}}
+	s := &supervisor{conn: conn, claims: d, log: m.Log, failures: m.failures, operator: l.Operator}
 	if _, err := s.countMachines(planning); err != nil {
 		return err
 	}
@@ -119,11 +123,10 @@ func (m *Member) lead(stop context.Context, writer *postgres.Writer, fresh bool)
 
 	tasks.Go(func() { d.collect(ctx, m.signals[newOutcomes]) })
 	tasks.Go(func() { s.run(ctx, m.signals[newCapacity]) })
-	tasks.Go(func() { s.unblock(ctx) })
 	tasks.Go(func() { serveRequests(ctx, conn, m.db, m.signals[newRequests], l.API) })
 	tasks.Go(func() { l.Notify(ctx) })
 	tasks.Go(func() { l.Follow(planning) })
-	m.campaigned.raise()
+	m.campaigned.Ring()
 
 	<-planning.Done()
 	l.Operator.Drain()
@@ -139,14 +142,14 @@ func (m *Member) lead(stop context.Context, writer *postgres.Writer, fresh bool)
 // ended. Otherwise they would count as running for as long as the cluster is down.
 func (m *Member) awaitOwnRuns(ctx context.Context, d *dispatcher) {
 	alone := false
-	m.reporter.settle(func() bool {
+	m.reporter.awaitRuns(func() bool {
 		return d.conn.use(ctx, func(ctx context.Context, conn *pgx.Conn) error {
 			return conn.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM working_nodes WHERE leads AND workers > 0 AND session <> $1)`, m.session.id).Scan(&alone)
 		}) == nil && alone
 	})
 	if alone {
 		d.gather(ctx)
-		sleep(ctx, settleEvery) // for the scheduler to hear of them; what it does not is left to the next leader
+		sleep(ctx, glanceEvery) // for the scheduler to hear of them; what it does not is left to the next leader
 	}
 }
 

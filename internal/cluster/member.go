@@ -7,9 +7,11 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/console"
 	"github.com/wasched/wasched/internal/node"
@@ -44,12 +46,13 @@ type Member struct {
 	db       *postgres.DB
 	session  *session
 	signals  signals
-	trouble  *trouble
+	failures *failures
 	releases *releases
 	reporter *reporter
 	worker   *worker
 
-	campaigned signal // it has tried for the lead, and has it or not
+	joining    atomic.Pointer[error] // what it waits for, until it has joined
+	campaigned bell.Bell             // it has tried for the lead, and has it or not
 
 	// It stops in three stages: it takes no more work, waits no longer for its runs, and is gone.
 	taking, alive           context.Context
@@ -60,7 +63,7 @@ type Member struct {
 
 // Join starts a node. It returns once that takes runs, or ctx ends; from then on only Stop ends it.
 func Join(ctx context.Context, o Options) (_ *Member, err error) {
-	m := &Member{options: o, signals: newSignals(), campaigned: newSignal()}
+	m := &Member{options: o, signals: newSignals(), campaigned: bell.New()}
 	if o.Leads {
 		if m.zone, err = checkFiles(o.Project); err != nil {
 			return nil, err
@@ -75,8 +78,8 @@ func Join(ctx context.Context, o Options) (_ *Member, err error) {
 			m.close()
 		}
 	}()
-	if err := m.session.sockets.track(m.db); err != nil {
-		return nil, err
+	if o.Leads {
+		m.markFolder()
 	}
 	if err := m.serve(); err != nil {
 		return nil, err
@@ -87,21 +90,22 @@ func Join(ctx context.Context, o Options) (_ *Member, err error) {
 	if err := m.session.join(ctx); err != nil {
 		return nil, fmt.Errorf("join the cluster: %w", err)
 	}
+	m.joining.Store(new(error))
 
 	m.services.Go(func() { m.session.keepAlive(m.alive) })
 	m.services.Go(func() { m.signals.listen(m.alive, m.db) })
 	m.services.Go(func() { m.reporter.run(m.alive) })
 	m.services.Go(func() { m.reporter.watchCancels(m.alive, m.signals[newCancels]) })
 	if o.Leads {
-		m.markFolder()
+		m.services.Go(func() { m.endStalled(m.alive) })
 		// First, so that a file which was edited while the node was down applies before any run.
 		m.leading.Go(func() { m.campaign(m.taking) })
-		m.campaigned.await(ctx)
+		m.campaigned.Await(ctx)
 	} else if m.session.heard.Load().release == 0 {
 		m.Log.Info(`waiting for schedules: they come from a node that is started with "wasched run --database"`)
 	}
 	m.work.Go(func() { m.worker.run(m.taking, m.signals[newRelease]) })
-	m.worker.ready.await(ctx)
+	m.worker.ready.Await(ctx)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -115,24 +119,28 @@ func Join(ctx context.Context, o Options) (_ *Member, err error) {
 func (m *Member) assemble() {
 	o := m.options
 	m.Node = node.New(o.Options)
+	m.joining.Store(new(errors.New("this node is setting up the database")))
 	m.alive, m.die = context.WithCancel(context.Background())
 	m.taking, m.drain = context.WithCancel(m.alive)
 	m.session = newSession(m.db, m.Log, o.Name, o.Queues, o.Leads)
-	m.trouble = &trouble{log: m.Log, explained: func() bool { return m.session.failing.Load() || m.alive.Err() != nil }}
+	m.failures = &failures{log: m.Log, explained: func() bool { return m.session.failing.Load() || m.alive.Err() != nil }}
 	m.releases = &releases{db: m.db, path: o.Project.Config, cache: m.Cache}
-	m.reporter = &reporter{db: m.db, log: m.Log, session: m.session, trouble: m.trouble, work: newSignal(), runs: map[int64]*localRun{}}
+	m.reporter = &reporter{db: m.db, log: m.Log, session: m.session, failures: m.failures, work: bell.New(), runs: map[int64]*localRun{}}
 	m.worker = &worker{
-		node: m.Node, db: m.db, session: m.session, releases: m.releases, reporter: m.reporter, trouble: m.trouble,
-		alive: m.alive, ready: newSignal(),
+		node: m.Node, db: m.db, session: m.session, releases: m.releases, reporter: m.reporter, failures: m.failures,
+		alive: m.alive, ready: bell.New(),
 	}
 	m.worker.patience, m.giveUp = context.WithCancelCause(m.alive)
 }
 
 // serve takes the port, if there is to be one. Questions about jobs go to the leader, a run's too.
 func (m *Member) serve() error {
-	leader := View{m.db, m.options.Project.Config}.client(m.Leader)
+	leader := View{m.db, m.options.Project.Config}.client(m.Leader, m.notJoined)
 	m.Runner.Now = m.session.now
 	m.Runner.Status = func(ctx context.Context, name string) (status scheduler.JobStatus, err error) {
+		if own := m.Leader(); own != nil {
+			return own.Scheduler.Job(name)
+		}
 		jobs, err := leader.Jobs(ctx, api.Selection{Names: []string{name}})
 		for _, job := range jobs {
 			status = scheduler.JobStatus{Name: job.Name, Next: job.Next, LastStatus: job.LastStatus}
@@ -161,7 +169,9 @@ func (m *Member) migrate(ctx context.Context) error {
 			return nil
 		},
 		Waiting: func(nodes []string) {
-			m.Log.Warn("waiting to upgrade the database until the nodes of the older wasched have stopped: "+strings.Join(nodes, ", "), "nodes", nodes)
+			why := "waiting to upgrade the database until the nodes of the older wasched have stopped: " + strings.Join(nodes, ", ")
+			m.joining.Store(new(errors.New("this node is " + why)))
+			m.Log.Warn(why, "nodes", nodes)
 		},
 	})
 }
@@ -205,16 +215,21 @@ func (m *Member) problem() error {
 	return nil
 }
 
+// notJoined says why this node cannot use the tables yet, or returns nil.
+func (m *Member) notJoined() error { return *m.joining.Load() }
+
 // health says why this node starts no runs, or returns nil.
 func (m *Member) health() error {
 	running, _ := m.reporter.count()
-	switch l, trouble := m.Leader(), m.trouble.lasting(); {
+	switch l, joining, failure := m.Leader(), m.notJoined(), m.failures.lasting(); {
 	case m.taking.Err() != nil:
 		return fmt.Errorf("this node is stopping: nothing starts here, and it waits for %s", spell.Count(running, "run"))
+	case joining != nil:
+		return joining
 	case m.session.lease().Err() != nil:
 		return errors.New("this node cannot reach the database")
-	case trouble != nil:
-		return trouble
+	case failure != nil:
+		return failure
 	case m.worker.unreadable.Load():
 		return errUnreadable
 	case m.worker.release.Load() == nil:
@@ -241,11 +256,11 @@ func (m *Member) Stop(ctx context.Context) error {
 	m.Stopping(running)
 	defer context.AfterFunc(ctx, func() { m.giveUp(errAbandoned) })()
 	m.leading.Wait()
-	m.reporter.settle(func() bool { return true })
-	_, unsettled := m.reporter.count()
+	m.reporter.awaitRuns(func() bool { return true })
+	_, unreported := m.reporter.count()
 	m.close()
-	if unsettled > 0 {
-		return fmt.Errorf("the database did not take the outcome of %s, which will count as lost", spell.Count(unsettled, "run"))
+	if unreported > 0 {
+		return fmt.Errorf("the database did not take the outcome of %s, which will count as lost", spell.Count(unreported, "run"))
 	}
 	m.Log.Info("stopped")
 	return nil

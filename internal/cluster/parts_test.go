@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -61,7 +60,7 @@ func TestOnlyErrorsThatKeepComingAreUnhealthyAndTheyAreLoggedOnce(t *testing.T) 
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
 		away := false
-		tr := &trouble{log: slog.New(slog.NewTextHandler(&log, nil)), explained: func() bool { return away }}
+		tr := &failures{log: slog.New(slog.NewTextHandler(&log, nil)), explained: func() bool { return away }}
 		failFor := func(d time.Duration) error {
 			for end := time.Now().Add(d); !time.Now().After(end); time.Sleep(retryEvery) {
 				slog.New(tr).Info("Starting")
@@ -72,7 +71,7 @@ func TestOnlyErrorsThatKeepComingAreUnhealthyAndTheyAreLoggedOnce(t *testing.T) 
 		if err := failFor(0); err != nil {
 			t.Errorf("after one error: %v", err)
 		}
-		if err := failFor(troubleLasts); err == nil || !strings.Contains(err.Error(), "Error fetching jobs: read-only transaction") {
+		if err := failFor(failingAfter); err == nil || !strings.Contains(err.Error(), "Error fetching jobs: read-only transaction") {
 			t.Errorf("after many: %v", err)
 		}
 		away = true
@@ -81,37 +80,6 @@ func TestOnlyErrorsThatKeepComingAreUnhealthyAndTheyAreLoggedOnce(t *testing.T) 
 		}
 		if text := log.String(); strings.Count(text, "\n") != 1 || !strings.Contains(text, "read-only transaction") {
 			t.Errorf("the log has:\n%s", text)
-		}
-	})
-}
-
-func TestNodeHandsBackWhatItHasNoMemoryForUnlessThatInsists(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		m := newMemory(100)
-		fits := func(budget int64) bool {
-			giveBack, ok := m.reserve(t.Context(), budget, false)
-			giveBack()
-			return ok
-		}
-		if !fits(500) {
-			t.Error("a node that runs nothing has refused a large run")
-		}
-		giveBack, _ := m.reserve(t.Context(), 60, false)
-		if fits(60) || !fits(40) {
-			t.Error("of 100, with 60 in use, 40 should fit and 60 not")
-		}
-		started := make(chan bool)
-		go func() {
-			_, ok := m.reserve(t.Context(), 100, true)
-			started <- ok
-		}()
-		time.Sleep(time.Hour)
-		if fits(1) {
-			t.Error("a small run has gone ahead of the one that insists")
-		}
-		giveBack()
-		if !<-started {
-			t.Error("the one that insists has not started")
 		}
 	})
 }
@@ -132,7 +100,7 @@ func TestRunTakesItsFirstOutcomeWithItsNode(t *testing.T) {
 		t.Error("it adopts a run that has no claim")
 	}
 	d.end(1, "n1", codec.EncodeOutcome(journal.Outcome{Status: journal.OK, Elsewhere: &journal.Elsewhere{Took: time.Second}}))
-	d.end(1, "n2", lost("too late"))
+	d.end(1, "n2", lost)
 	d.end(2, "n2", []byte{0xff})
 	first := d.Execute(t.Context(), &scheduler.Run{Ticket: ticket})
 	if first.Status != journal.OK || *first.Elsewhere != (journal.Elsewhere{Node: "n1", Took: time.Second}) {
@@ -143,22 +111,14 @@ func TestRunTakesItsFirstOutcomeWithItsNode(t *testing.T) {
 	}
 }
 
-func TestQueueWithNoNodeIsToldOnceAndStrandsItsRuns(t *testing.T) {
+func TestQueueWithNoNodeIsToldOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
-		s := &supervisor{
-			dispatcher: claimed(journal.Ticket{ID: 1, Queue: "gpu"}, journal.Ticket{ID: 2, Queue: "served"}, journal.Ticket{ID: 3, Queue: "stopping"}),
-			log:        slog.New(slog.NewTextHandler(&log, nil)), vacant: map[string]*vacancy{},
-		}
-		s.needed.Store(&[]Need{{"gpu", "train"}, {"served", "a"}, {"stopping", "b"}})
-		queues := machines{"served": {{Workers: 1}}, "stopping": nil}
-		for end := time.Now().Add(deadAfter); !time.Now().After(end); time.Sleep(superviseEvery) {
-			if stranded := s.checkQueues(queues); len(stranded) > 0 {
-				t.Fatalf("%v are stranded before their nodes count as dead", stranded)
-			}
-		}
-		if stranded := slices.Sorted(slices.Values(s.checkQueues(queues))); !slices.Equal(stranded, []int64{1, 3}) {
-			t.Errorf("stranded: %v", stranded)
+		s := &supervisor{claims: claimed(), log: slog.New(slog.NewTextHandler(&log, nil))}
+		s.claims.needed.Store(&[]Need{{"gpu", "train"}, {"served", "a"}, {"stopping", "b"}})
+		for range 100 {
+			s.checkQueues([]scheduler.Machine{{ID: 1, Workers: map[string]int{"served": 1}}, {ID: 2, Workers: map[string]int{"stopping": 0}}})
+			time.Sleep(superviseEvery)
 		}
 		if text := log.String(); strings.Count(text, "\n") != 1 || !strings.Contains(text, "queue gpu, so its jobs wait, such as train") {
 			t.Errorf("the log has:\n%s", text)
@@ -176,13 +136,12 @@ func TestReportHasEachLineOnceAndARunIsTakenOnce(t *testing.T) {
 	first := r.cut()
 	run.Log(journal.Line{Text: "two"})
 	r.finish(run, journal.Outcome{Status: journal.OK})
-	r.release(run)
 	second := r.cut()
 	lines, err := codec.DecodeLines(second.logLines[0])
 	if err != nil || len(lines) != 1 || lines[0].Text != "two" || first.logSkips[0] != 0 || second.logSkips[0] != 1 || len(second.ends) != 1 {
 		t.Errorf("the reports are %+v and %+v (%v)", first, second, err)
 	}
-	if _, unsettled := r.count(); unsettled != 1 || len(r.cut().logRuns) > 0 {
-		t.Errorf("%d runs are unsettled; it should be kept until its outcome is written, with no more lines", unsettled)
+	if _, open := r.count(); open != 1 || len(r.cut().logRuns) > 0 {
+		t.Errorf("%d runs are open; it should be kept until its outcome is written, with no more lines", open)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/internal/codec"
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/scheduler"
@@ -27,11 +28,11 @@ var errCanceled = errors.New(journal.WhyCanceled)
 // reporter is a node's side of the table claims. All that is ready together, starts,
 // lines and outcomes alike, shares one transaction.
 type reporter struct {
-	db      *postgres.DB
-	log     *slog.Logger
-	session *session
-	trouble *trouble
-	work    signal
+	db       *postgres.DB
+	log      *slog.Logger
+	session  *session
+	failures *failures
+	work     bell.Bell
 
 	mu   sync.Mutex
 	runs map[int64]*localRun // from the ticket until the outcome is written
@@ -41,7 +42,8 @@ type reporter struct {
 // localRun is a run that this node has a ticket for. The reporter's mutex guards all but its Run.
 type localRun struct {
 	scheduler.Run
-	cancel  context.CancelCauseFunc // ends its wait or, once it has asked to start, the run
+	blob    []byte                  // its ticket, as the claim has it
+	cancel  context.CancelCauseFunc // nil until it has asked to start
 	granted chan bool               // whether this node may start it
 	running bool
 	outcome []byte
@@ -55,32 +57,34 @@ type report struct {
 	logLines     [][]byte
 }
 
-// take returns nil if the node has the run already: River may give a ticket twice.
-func (r *reporter) take(ticket journal.Ticket, stopWaiting context.CancelCauseFunc) *localRun {
+// take returns nil if the node has the run already: a trigger that was recalled keeps its id.
+func (r *reporter) take(ticket journal.Ticket, blob []byte) *localRun {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.runs[ticket.ID] != nil {
 		return nil
 	}
-	r.runs[ticket.ID] = &localRun{Run: scheduler.Run{Ticket: ticket}, cancel: stopWaiting, granted: make(chan bool, 1)}
+	r.runs[ticket.ID] = &localRun{Run: scheduler.Run{Ticket: ticket}, blob: blob, granted: make(chan bool, 1)}
 	return r.runs[ticket.ID]
 }
 
-// release forgets a run, unless its outcome is still to be written.
-func (r *reporter) release(run *localRun) {
+// recall gives up a run that this node has not asked to start. If that fails, the leader does it.
+func (r *reporter) recall(ctx context.Context, run *localRun) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if run.outcome == nil {
-		delete(r.runs, run.ID)
-	}
+	delete(r.runs, run.ID)
+	r.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, askWithin)
+	defer cancel()
+	_, _ = r.db.Pool.Exec(ctx, `UPDATE claims SET outcome = $3 WHERE run = $1 AND ticket = $2 AND node IS NULL AND outcome IS NULL
+		RETURNING pg_notify('wasched', $4)`, run.ID, run.blob, recalled, newOutcomes)
 }
 
-// start reports whether the run is this node's, and nobody else's.
+// start reports whether the run is this node's, and nobody else's. If not, it is forgotten.
 func (r *reporter) start(alive context.Context, run *localRun, cancel context.CancelCauseFunc) bool {
 	r.mu.Lock()
 	run.cancel, r.next.starts = cancel, append(r.next.starts, run)
 	r.mu.Unlock()
-	r.work.raise()
+	r.work.Ring()
 	select {
 	case ok := <-run.granted:
 		return ok
@@ -94,11 +98,11 @@ func (r *reporter) finish(run *localRun, o journal.Outcome) {
 	r.mu.Lock()
 	run.outcome, run.running, r.next.ends = data, false, append(r.next.ends, run)
 	r.mu.Unlock()
-	r.work.raise()
+	r.work.Ring()
 }
 
 // count returns how many runs go on, and how many are not yet done with.
-func (r *reporter) count() (running, unsettled int) {
+func (r *reporter) count() (running, open int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, run := range r.runs {
@@ -109,12 +113,12 @@ func (r *reporter) count() (running, unsettled int) {
 	return running, len(r.runs)
 }
 
-// settle waits for the runs while it is worth it. Once they have ended, the database has
+// awaitRuns waits for the runs while it is worth it. Once they have ended, the database has
 // a little while to take their outcomes.
-func (r *reporter) settle(worthIt func() bool) {
-	for lastRun := time.Now(); time.Since(lastRun) < askWithin && worthIt(); time.Sleep(settleEvery) {
-		running, unsettled := r.count()
-		if unsettled == 0 {
+func (r *reporter) awaitRuns(worthIt func() bool) {
+	for lastRun := time.Now(); time.Since(lastRun) < askWithin && worthIt(); time.Sleep(glanceEvery) {
+		running, open := r.count()
+		if open == 0 {
 			return
 		}
 		if running > 0 {
@@ -125,7 +129,7 @@ func (r *reporter) settle(worthIt func() bool) {
 
 // run writes reports, each until the database takes it.
 func (r *reporter) run(ctx context.Context) {
-	for r.work.wait(ctx, logDelay) {
+	for r.work.Wait(ctx, logDelay) {
 		report := r.cut()
 		if len(report.starts)+len(report.ends)+len(report.logRuns) == 0 {
 			continue
@@ -135,7 +139,7 @@ func (r *reporter) run(ctx context.Context) {
 			if err == nil {
 				break
 			}
-			r.trouble.report("cannot start runs or report their outcomes", err)
+			r.failures.report("cannot start runs or report their outcomes", err)
 			if pgconn.Timeout(err) { // the report is large, or the pool's connections were silently dropped
 				limit = min(2*limit, writeLimit)
 				r.db.Pool.Reset()
@@ -174,8 +178,12 @@ func (r *reporter) write(ctx context.Context, report report, limit time.Duration
 		}
 	}
 	if len(report.starts) > 0 {
-		b.Queue(`UPDATE claims SET node = $2, node_name = $3
-			WHERE run = ANY($1) AND coalesce(node, $2) = $2 AND outcome IS NULL RETURNING run`, ids(report.starts), s.id, s.name).Query(collect(&granted))
+		tickets := make([][]byte, len(report.starts))
+		for i, run := range report.starts {
+			tickets[i] = run.blob
+		}
+		b.Queue(`UPDATE claims SET node = $3, node_name = $4
+			WHERE run = ANY($1) AND ticket = ANY($2) AND outcome IS NULL RETURNING run`, ids(report.starts), tickets, s.id, s.name).Query(collect(&granted))
 	}
 	if len(report.logRuns) > 0 {
 		b.Queue(`INSERT INTO logs SELECT l.* FROM unnest($1::bigint[], $2::int[], $3::bytea[]) AS l (run, skip, lines)
@@ -199,6 +207,9 @@ func (r *reporter) write(ctx context.Context, report report, limit time.Duration
 	defer r.mu.Unlock()
 	for _, run := range report.starts {
 		run.running = slices.Contains(granted, run.ID)
+		if !run.running {
+			delete(r.runs, run.ID)
+		}
 		run.granted <- run.running
 	}
 	for _, run := range report.ends {
@@ -218,14 +229,15 @@ func ids(runs []*localRun) []int64 {
 	return list
 }
 
-// watchCancels ends the runs, and the waits, that are no longer this node's to go on with:
-// they were canceled, given up for lost, or started elsewhere.
-func (r *reporter) watchCancels(ctx context.Context, news signal) {
-	for news.wait(ctx, beatEvery) {
+// watchCancels ends the runs that were canceled, or given up for lost.
+func (r *reporter) watchCancels(ctx context.Context, news bell.Bell) {
+	for news.Wait(ctx, beatEvery) {
 		cancels := map[int64]context.CancelCauseFunc{}
 		r.mu.Lock()
 		for id, run := range r.runs {
-			cancels[id] = run.cancel
+			if run.cancel != nil {
+				cancels[id] = run.cancel
+			}
 		}
 		r.mu.Unlock()
 		if len(cancels) == 0 {

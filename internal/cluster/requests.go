@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/wasched/wasched/internal/api"
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/internal/node"
 	"github.com/wasched/wasched/internal/postgres"
 )
@@ -24,13 +25,19 @@ var errNoLeader = fmt.Errorf(`%w as the cluster's leader: start one with "wasche
 
 // leaderTransport is the [http.RoundTripper] that reaches the leader.
 type leaderTransport struct {
-	db    *postgres.DB
-	local func() *node.Leader // this process's own, if it leads
+	db     *postgres.DB
+	local  func() *node.Leader // this process's own, if it leads
+	closed func() error        // see [api.Shared]
 }
 
 func (c leaderTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if own := c.local(); own != nil {
 		return answerTo(own.API, r).Result(), nil
+	}
+	if err := c.closed(); err != nil {
+		answer := httptest.NewRecorder()
+		api.Refuse(answer, http.StatusServiceUnavailable, err.Error())
+		return answer.Result(), nil
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -72,14 +79,14 @@ func (c leaderTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // serveRequests answers through handler. It takes them on the leader's connection, so
 // a deposed leader takes none.
-func serveRequests(ctx context.Context, leader leaderConn, db *postgres.DB, news signal, handler http.Handler) {
+func serveRequests(ctx context.Context, leader leaderConn, db *postgres.DB, news bell.Bell, handler http.Handler) {
 	type request struct {
 		ID, Method, URL string
 		Body            []byte
 	}
 	var answers sync.WaitGroup
 	defer answers.Wait()
-	for ok := true; ok; ok = news.wait(ctx, retryEvery) {
+	for ok := true; ok; ok = news.Wait(ctx, retryEvery) {
 		var requests []request
 		_ = leader.use(ctx, func(ctx context.Context, conn *pgx.Conn) (err error) { // what fails is asked again
 			rows, _ := conn.Query(ctx, `UPDATE requests SET taker = pg_backend_pid()

@@ -18,18 +18,20 @@ import (
 
 // delivery is a ticket on its way through River.
 type delivery struct {
-	Run    int64  `json:"run"` // for SQL, which cannot read the ticket
 	Ticket []byte `json:"ticket"`
 }
 
 // Kind implements [river.JobArgs].
 func (delivery) Kind() string { return "run" }
 
+// riverQueue is the one that only that session takes from. The queues that jobs name are the scheduler's.
+func riverQueue(session int64) string { return fmt.Sprint("node-", session) }
+
 // newRiver gives River the settings of a mere hand-over: attempts, timeouts and
 // history are the scheduler's.
-func newRiver(db *postgres.DB, t *trouble, c river.Config) (*river.Client[pgx.Tx], error) {
+func newRiver(db *postgres.DB, errs *failures, c river.Config) (*river.Client[pgx.Tx], error) {
 	c.Schema, c.MaxAttempts, c.JobTimeout = postgres.Schema, 1, -1
-	c.FetchPollInterval, c.Logger = retryEvery, slog.New(t)
+	c.FetchPollInterval, c.Logger = retryEvery, slog.New(errs)
 	c.CompletedJobRetentionPeriod, c.CancelledJobRetentionPeriod, c.DiscardedJobRetentionPeriod = time.Second, time.Second, time.Second
 	// River stamps a job by this machine's clock and fetches by the database's.
 	c.Hooks = []rivertype.Hook{river.HookInsertBeginFunc(func(_ context.Context, job *rivertype.JobInsertParams) error {
@@ -40,16 +42,16 @@ func newRiver(db *postgres.DB, t *trouble, c river.Config) (*river.Client[pgx.Tx
 }
 
 const (
-	// troubleLasts is how long errors must keep coming to make a node unhealthy, and how long
+	// failingAfter is how long errors must keep coming to make a node unhealthy, and how long
 	// they must stay away to make it well.
-	troubleLasts = 2 * time.Second
-	// retellAfter is when the log hears of trouble again.
+	failingAfter = 2 * time.Second
+	// retellAfter is when the log hears of them again.
 	retellAfter = time.Minute
 )
 
-// trouble collects the errors that keep runs from being handed out or started, though the
+// failures collects the errors that keep runs from being handed out or started, though the
 // heartbeat is answered. All who report try again several times a second. It is River's log, too.
-type trouble struct {
+type failures struct {
 	log       *slog.Logger
 	explained func() bool // the database is away or the node has stopped, which the log says already
 
@@ -60,44 +62,44 @@ type trouble struct {
 }
 
 // report notes an error, unless it is nil.
-func (t *trouble) report(what string, err error) {
-	if err == nil || errors.Is(err, context.Canceled) || t.explained() {
+func (f *failures) report(what string, err error) {
+	if err == nil || errors.Is(err, context.Canceled) || f.explained() {
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	now := time.Now()
-	if now.Sub(t.last) > troubleLasts {
-		t.first = now
+	if now.Sub(f.last) > failingAfter {
+		f.first = now
 	}
-	t.err, t.last = fmt.Errorf("%s: %w", what, err), now
-	if now.Sub(t.told) >= retellAfter {
-		t.told = now
-		t.log.Error(what, "error", err)
+	f.err, f.last = fmt.Errorf("%s: %w", what, err), now
+	if now.Sub(f.told) >= retellAfter {
+		f.told = now
+		f.log.Error(what, "error", err)
 	}
 }
 
 // lasting returns the latest error, if they keep coming.
-func (t *trouble) lasting() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.last.Sub(t.first) < troubleLasts || time.Since(t.last) > troubleLasts {
+func (f *failures) lasting() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.last.Sub(f.first) < failingAfter || time.Since(f.last) > failingAfter {
 		return nil
 	}
-	return t.err
+	return f.err
 }
 
-func (t *trouble) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
-func (t *trouble) WithAttrs([]slog.Attr) slog.Handler               { return t }
-func (t *trouble) WithGroup(string) slog.Handler                    { return t }
+func (f *failures) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
+func (f *failures) WithAttrs([]slog.Attr) slog.Handler               { return f }
+func (f *failures) WithGroup(string) slog.Handler                    { return f }
 
-func (t *trouble) Handle(_ context.Context, r slog.Record) error {
+func (f *failures) Handle(_ context.Context, r slog.Record) error {
 	text := "it gave no reason"
 	for attr := range r.Attrs {
 		if attr.Key == "err" || attr.Key == "error" {
 			text = attr.Value.String()
 		}
 	}
-	t.report("River, which hands out runs: "+r.Message, errors.New(text))
+	f.report("River, which hands out runs: "+r.Message, errors.New(text))
 	return nil
 }

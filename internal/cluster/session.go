@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/wasched/wasched/internal/postgres"
 	"github.com/wasched/wasched/scheduler"
@@ -31,7 +29,6 @@ type session struct {
 	started time.Time
 	offered atomic.Pointer[scheduler.Limits] // its workers for each queue, and its memory
 
-	sockets sockets
 	conn    *pgx.Conn   // holds its lock; belongs to beat
 	failing atomic.Bool // the last heartbeat was not answered
 	heard   atomic.Pointer[heard]
@@ -103,7 +100,7 @@ func (s *session) keepAlive(ctx context.Context) {
 		case ctx.Err() != nil:
 		case err != nil:
 			pause = retryEvery
-			s.sockets.close()
+			s.db.CloseSockets() // one that was silently dropped would cost whoever takes it a whole timeout
 			if !failedBefore {
 				s.log.Error(fmt.Sprintf("cannot reach the database; nothing starts here, and runs are stopped after %s", leaseFor), "error", err)
 			}
@@ -133,7 +130,7 @@ func (s *session) beat(ctx context.Context) (err error) {
 			return err
 		}
 		// Shared, since the server may not know yet that our last connection is dead.
-		if _, err := s.conn.Exec(ctx, `SELECT pg_advisory_lock_shared($1, $2)`, postgres.LockClass+1, s.id); err != nil {
+		if _, err := s.conn.Exec(ctx, `SELECT pg_advisory_lock_shared($1, $2)`, postgres.NodeLockClass, s.id); err != nil {
 			return errors.Join(err, s.conn.Close(ctx))
 		}
 	}
@@ -157,9 +154,11 @@ func (s *session) beat(ctx context.Context) (err error) {
 	return nil
 }
 
-// offer tells the leader what this node has room for.
+// offer tells the leader what this node has room for, if that is news.
 func (s *session) offer(ctx context.Context, limits scheduler.Limits) {
-	s.offered.Store(&limits)
+	if *s.offered.Swap(&limits) == limits {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	// If this fails, the next heartbeat says the same.
@@ -221,51 +220,17 @@ func (l *lease) holds() bool {
 	return l.ctx.Err() == nil
 }
 
-// lease returns a context that ends with the current lease, or has ended.
-func (s *session) lease() context.Context {
+// endLeaseIfDue does not leave that to the timer: see holds.
+func (s *session) endLeaseIfDue() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.current.holds()
+}
+
+// lease returns a context that ends with the current lease, or has ended.
+func (s *session) lease() context.Context {
+	s.endLeaseIfDue()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.current.ctx
-}
-
-// sockets are a node's connections to the database. When the heartbeat's fails, all
-// are closed: one that was silently dropped would cost whoever takes it a whole timeout.
-type sockets struct{ open sync.Map }
-
-type socket struct {
-	net.Conn
-	all *sockets
-}
-
-// track gives db a pool whose connections, and those of [postgres.DB.Connect], are in s.
-func (s *sockets) track(db *postgres.DB) error {
-	config := db.Pool.Config()
-	dial := config.ConnConfig.DialFunc
-	config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		s.open.Store(conn, nil)
-		return socket{conn, s}, nil
-	}
-	config.PingTimeout = askWithin // for one that was dropped alone, while it was idle
-	pool, err := pgxpool.NewWithConfig(context.Background(), config)
-	if err == nil {
-		db.Close()
-		db.Pool = pool
-	}
-	return err
-}
-
-func (s socket) Close() error {
-	s.all.open.Delete(s.Conn)
-	return s.Conn.Close()
-}
-
-func (s *sockets) close() {
-	for conn := range s.open.Range {
-		_ = socket{conn.(net.Conn), s}.Close()
-	}
 }

@@ -4,42 +4,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/internal/postgres"
 )
 
-// signal tells a loop that there may be work. It is only a hint: each loop also polls.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// wait returns at a signal or after the pause, and reports whether ctx goes on.
-// On a nil signal it only sleeps.
-func (s signal) wait(ctx context.Context, pause time.Duration) bool {
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-s:
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-func (s signal) await(ctx context.Context) {
-	select {
-	case <-s:
-	case <-ctx.Done():
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) bool { return signal(nil).wait(ctx, pause) }
+func sleep(ctx context.Context, pause time.Duration) bool { return bell.Bell(nil).Wait(ctx, pause) }
 
 // The payloads of the channel "wasched".
 const (
@@ -52,13 +21,13 @@ const (
 	notifySQL = `SELECT pg_notify('wasched', $1)`
 )
 
-// signals are raised by the notifications of that payload.
-type signals map[string]signal
+// signals are rung by the notifications of that payload.
+type signals map[string]bell.Bell
 
 func newSignals() signals {
 	s := signals{}
 	for _, payload := range []string{newOutcomes, newCancels, newRelease, newRequests, newCapacity} {
-		s[payload] = newSignal()
+		s[payload] = bell.New()
 	}
 	return s
 }
@@ -83,7 +52,7 @@ func (s signals) listenOnce(ctx context.Context, db *postgres.DB) {
 		for err == nil {
 			notification, failure := conn.WaitForNotification(round)
 			if err = failure; err == nil {
-				s[notification.Payload].raise()
+				s[notification.Payload].Ring()
 			}
 		}
 		expired := round.Err() != nil

@@ -25,10 +25,13 @@ type View struct {
 
 // Client returns the service of the leader. Records and logs come straight from the
 // database, and so does all else that can while there is no leader.
-func (v View) Client() *api.Client { return v.client(func() *node.Leader { return nil }) }
+func (v View) Client() *api.Client {
+	return v.client(func() *node.Leader { return nil }, func() error { return nil })
+}
 
-func (v View) client(local func() *node.Leader) *api.Client {
-	return api.NewRemoteClient(leaderTransport{v.DB, local}, api.Shared{Journal: v, File: v.File})
+// client is Client for a node, which may be the leader itself, or have to wait before it uses the tables.
+func (v View) client(local func() *node.Leader, closed func() error) *api.Client {
+	return api.NewRemoteClient(leaderTransport{v.DB, local, closed}, api.Shared{Journal: v, File: v.File, Closed: closed})
 }
 
 // Release returns the release in force. Its plugins can be run if there is a cache to compile them in.

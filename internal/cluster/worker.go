@@ -3,15 +3,14 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"golang.org/x/sync/semaphore"
 
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/internal/codec"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/node"
@@ -22,84 +21,66 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// worker takes the tickets of a node's queues to its runner.
+// pluginWait is how long a ticket waits for its plugin. Another node may have compiled it by then.
+const pluginWait = 500 * time.Millisecond
+
+// worker takes the tickets of a node to its runner. It counts nothing: the leader sends only
+// what the node has room for.
 type worker struct {
 	node     *node.Node
 	db       *postgres.DB
 	session  *session
 	releases *releases
 	reporter *reporter
-	trouble  *trouble
+	failures *failures
 
 	patience context.Context // ends when the runs are to be canceled
 	alive    context.Context // ends when nothing is waited for any longer
-	ready    signal          // it takes runs
+	ready    bell.Bell       // it takes runs
 
 	release    atomic.Pointer[release.Release] // the latest that it has seen
 	unreadable atomic.Bool                     // it cannot read the one in force, and takes no runs
 }
 
 // run follows the releases, and takes tickets until ctx ends.
-func (w *worker) run(ctx context.Context, news signal) {
-	var (
-		clients sync.WaitGroup
-		limits  scheduler.Limits
-		retire  = func() {} // has the present client take no more, and stop once its runs end
-	)
-	defer clients.Wait()
-	for ok := true; ok; ok = news.wait(ctx, beatEvery) {
-		r, err := w.follow(ctx)
+func (w *worker) run(ctx context.Context, news bell.Bell) {
+	var client *river.Client[pgx.Tx]
+	for ok := true; ok; ok = news.Wait(ctx, beatEvery) {
+		err := w.follow(ctx)
 		if err == nil {
 			w.unreadable.Store(false)
-		} else if errors.Is(err, errUnreadable) && !w.unreadable.Swap(true) { // it would fail every run that it took
+		} else if errors.Is(err, errUnreadable) && !w.unreadable.Swap(true) {
 			w.node.Log.Error("this node takes no runs", "event", "reload", "ok", false, "error", err)
-			retire()
-			limits = scheduler.Limits{}
-			w.session.offer(ctx, limits)
 		}
-		if err != nil || limitsOf(r) == limits {
+		if err == nil && client == nil {
+			client, err = w.startClient(ctx)
+			w.failures.report("cannot take runs", err)
+		}
+		if client == nil || w.unreadable.Load() || w.failures.lasting() != nil {
+			w.session.offer(ctx, scheduler.Limits{})
 			continue
 		}
-		// River's limits are fixed, so new ones take a new client.
-		taking, cancel := context.WithCancel(ctx)
-		stop, err := w.startClient(taking, r)
-		if err != nil {
-			w.trouble.report("cannot take runs", err)
-			cancel()
-			continue
-		}
-		retire()
-		limits, retire = limitsOf(r), cancel
-		clients.Go(func() {
-			<-taking.Done()
-			stop()
-		})
-		w.session.offer(ctx, limits)
-		w.ready.raise()
+		w.session.offer(ctx, w.release.Load().Config.Limits())
+		w.ready.Ring()
 	}
-	retire()
 	w.session.offer(context.WithoutCancel(ctx), scheduler.Limits{})
+	if client != nil {
+		_ = client.Stop(w.alive) // it fails only if the node is closed first
+	}
 }
 
-// limitsOf returns a node's workers for each queue, and its memory.
-func limitsOf(r *release.Release) scheduler.Limits {
-	return scheduler.Limits{Workers: min(r.Config.Workers, river.QueueNumWorkersMax), Memory: r.Config.TotalMemory}
-}
-
-// follow returns the latest release, and has the plugins of this node's queues compiled. It
+// follow reads the latest release, and has the plugins of this node's queues compiled. It
 // waits for those only at the start, before the node offers to take anything.
-func (w *worker) follow(ctx context.Context) (*release.Release, error) {
+func (w *worker) follow(ctx context.Context) error {
 	r, err := w.releases.latest(ctx)
 	old := w.release.Load()
 	if err != nil || old != nil && old.ID == r.ID {
-		return r, err
+		return err
 	}
 	jobs := slices.DeleteFunc(slices.Clone(r.Config.Jobs), func(job *config.Job) bool {
 		return !job.Enabled || !slices.Contains(w.session.queues, queueOf(job))
 	})
-	for _, job := range jobs {
-		_, _ = r.Plugin(job) // its runs say what is wrong
-	}
+	r.StartCompiling(jobs)
 	if old == nil {
 		r.Compile(ctx, jobs)
 	}
@@ -109,74 +90,64 @@ func (w *worker) follow(ctx context.Context) (*release.Release, error) {
 	if old != nil && old.Config != r.Config && w.node.Leader() == nil {
 		w.node.TellDifference(old.Config, r.Config)
 	}
-	return r, nil
+	return nil
 }
 
-// startClient returns the function that waits for the client's runs, once taking has ended.
-func (w *worker) startClient(taking context.Context, r *release.Release) (stop func(), err error) {
-	limits := limitsOf(r)
-	settings := river.Config{
-		ID: fmt.Sprintf("%d-%d", w.session.id, r.ID), Workers: river.NewWorkers(), Queues: map[string]river.QueueConfig{},
-		FetchCooldown: 5 * time.Millisecond,
-	}
-	memory := newMemory(limits.Memory)
-	river.AddWorker(settings.Workers, river.WorkFunc(func(_ context.Context, job *river.Job[delivery]) error {
-		return w.take(taking, memory, job)
+// startClient has River deliver this node's tickets. Its job is done once one has arrived.
+func (w *worker) startClient(taking context.Context) (*river.Client[pgx.Tx], error) {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[delivery]) error {
+		go w.take(taking, job.Args.Ticket)
+		return nil
 	}))
-	for _, queue := range w.session.queues {
-		settings.Queues[queue] = river.QueueConfig{MaxWorkers: limits.Workers}
-	}
-	client, err := newRiver(w.db, w.trouble, settings)
+	client, err := newRiver(w.db, w.failures, river.Config{
+		Workers: workers, FetchCooldown: 5 * time.Millisecond,
+		Queues: map[string]river.QueueConfig{riverQueue(int64(w.session.id)): {MaxWorkers: river.QueueNumWorkersMax}},
+	})
 	if err == nil {
 		err = client.Start(w.alive)
 	}
-	return func() { _ = client.Stop(w.alive) }, err // it fails only if the node is closed first
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
 }
 
-// errHandBack is the answer to River for a ticket that this node cannot start now. Any node may get it next.
-var errHandBack = river.JobSnooze(0)
-
-// take starts a ticket's run and reports its outcome, or hands the ticket back.
-func (w *worker) take(taking context.Context, memory memory, job *river.Job[delivery]) error {
-	ticket, err := codec.DecodeTicket(job.Args.Ticket)
+// take starts a ticket's run and reports its outcome, or recalls it.
+func (w *worker) take(taking context.Context, blob []byte) {
+	ticket, err := codec.DecodeTicket(blob)
 	if err != nil {
-		w.trouble.report("cannot read a ticket", err)
-		return err
+		w.failures.report("cannot read a ticket", err)
+		return
 	}
-	waiting, stopWaiting := context.WithCancelCause(taking)
-	defer stopWaiting(nil)
-	run := w.reporter.take(ticket, stopWaiting)
+	run := w.reporter.take(ticket, blob)
 	if run == nil {
-		return nil // this node has the run already
+		return // this node has the run already
 	}
-	defer w.reporter.release(run)
 	defer w.node.Busy()
 
-	r, fault := w.releases.get(waiting, ticket.Release)
-	if !w.canStart(r, ticket, fault) {
-		return errHandBack
+	r, fault := w.releases.get(taking, ticket.Release)
+	ready := w.canStart(r, ticket, fault)
+	for began := time.Now(); !ready && time.Since(began) < pluginWait && sleep(taking, glanceEvery); {
+		ready = w.canStart(r, ticket, fault)
 	}
-	// Only the first delivery of a ticket insists, so that a large run holds up one node at most.
-	free, ok := memory.reserve(waiting, ticket.Memory, len(job.Tags) == 0 && len(job.AttemptedBy) > insistAfter)
-	defer free()
-	for ok && w.session.lease().Err() != nil {
-		ok = sleep(waiting, retryEvery)
-	}
-	switch {
-	case errors.Is(context.Cause(waiting), errCanceled):
-		return nil // it has been canceled, or has started elsewhere
-	case !ok || waiting.Err() != nil:
-		return errHandBack
+	if !ready || taking.Err() != nil || w.session.lease().Err() != nil {
+		w.reporter.recall(w.alive, run)
+		return
 	}
 
 	ctx, cancel := context.WithCancelCause(w.session.lease())
 	defer cancel(nil)
 	defer context.AfterFunc(w.patience, func() { cancel(context.Cause(w.patience)) })()
-	if w.reporter.start(w.alive, run, cancel) {
-		w.session.lease() // which ends ctx, if the wait has outlasted the lease
-		w.reporter.finish(run, w.execute(ctx, r, run, fault))
+	if !w.reporter.start(w.alive, run, cancel) {
+		return
 	}
-	return nil
+	w.session.endLeaseIfDue()
+	if errors.Is(context.Cause(ctx), errLeaseEnded) { // the guest has not begun, so nothing is lost
+		w.reporter.finish(run, journal.Outcome{Recalled: true})
+		return
+	}
+	w.reporter.finish(run, w.execute(ctx, r, run, fault))
 }
 
 // canStart reports whether a run would come to an outcome here at once, if only to its failure.
@@ -209,40 +180,6 @@ func (w *worker) execute(ctx context.Context, r *release.Release, run *localRun,
 	}
 	outcome.Elsewhere = &journal.Elsewhere{Started: started, Took: time.Since(stopwatch)}
 	return outcome
-}
-
-const (
-	// memoryWait is how long a ticket waits for memory before it is handed back, which costs more.
-	memoryWait = 50 * time.Millisecond
-	// insistAfter is how often a ticket is handed back before it waits at one node for as long as
-	// it takes. The nodes may have room for it only when taken together, and small runs could
-	// then keep it out for ever.
-	insistAfter = 12
-)
-
-// memory is a node's total_memory.
-type memory struct {
-	total int64
-	free  *semaphore.Weighted
-}
-
-func newMemory(total int64) memory { return memory{total, semaphore.NewWeighted(total)} }
-
-// reserve takes a run's budget, in turn, and returns the function that gives it back. One run
-// always may have all that there is.
-func (m memory) reserve(ctx context.Context, budget int64, insist bool) (giveBack func(), ok bool) {
-	budget = min(budget, m.total)
-	if !m.free.TryAcquire(budget) {
-		if !insist {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, memoryWait)
-			defer cancel()
-		}
-		if m.free.Acquire(ctx, budget) != nil {
-			return func() {}, false
-		}
-	}
-	return func() { m.free.Release(budget) }, true
 }
 
 // retryingReader reads a run's state even if the database is away for a moment. The run's

@@ -37,23 +37,23 @@ func Heading(record []byte) (status, job []byte) {
 	return c.takeShort(tagStatus), c.takeShort(tagJob)
 }
 
-// AppendState appends the blob of a job's state, which lacks its name.
-func AppendState(to []byte, s *journal.JobState) []byte {
+// AppendProgress appends the blob of a job's progress, which lacks its name.
+func AppendProgress(to []byte, s *journal.JobState) []byte {
 	c := writer(to)
-	c.state(s)
+	c.progress(s)
 	return c.blob
 }
 
-// DecodeState undoes [AppendState].
-func DecodeState(job string, blob []byte) (journal.JobState, error) {
+// DecodeProgress undoes [AppendProgress].
+func DecodeProgress(job string, blob []byte) (journal.JobState, error) {
 	c, s := reader(blob), journal.JobState{Job: job}
-	c.state(&s)
+	c.progress(&s)
 	return s, c.err
 }
 
-// Keep returns that field of a job's state, and decodes no other.
-func Keep(state []byte) (keep int) {
-	c := reader(state)
+// Keep returns that field of a job's progress, and decodes no other.
+func Keep(progress []byte) (keep int) {
+	c := reader(progress)
 	number(&c, tagKeep, &keep)
 	return keep
 }

@@ -63,7 +63,7 @@ func TestUnknownFieldsArePassedOver(t *testing.T) {
 	state := protowire.AppendBytes(protowire.AppendTag(nil, 18, protowire.BytesType), record)
 	state = protowire.AppendString(protowire.AppendTag(state, 19, protowire.BytesType), "failing")
 	r.Run = 0
-	s, err := DecodeState("a", withUnknownFields(state))
+	s, err := DecodeProgress("a", withUnknownFields(state))
 	same(t, journal.JobState{Job: "a", Trouble: &r, Alarm: journal.StandingFailing}, s, err)
 }
 
@@ -79,7 +79,7 @@ func TestTheFormatStands(t *testing.T) {
 	var got string
 	for _, blob := range [][]byte{
 		AppendRecord(nil, &r),
-		AppendState(nil, &journal.JobState{
+		AppendProgress(nil, &journal.JobState{
 			Keep: 1, Rule: "r", RuleText: "t", Cursor: at, Waiting: []journal.Waiting{{Count: 1}}, LastStatus: "s", LastDue: at, LastEnded: at,
 			LastOK: at, StartSeq: 2, EndSeq: 3, Version: 4, Paused: true, Wake: at, Left: at, Owed: "o", Edited: at, Trouble: &journal.Record{Run: 5},
 			Alarm: "a", Fault: "f", Told: "d", Notices: []journal.Notice{{Event: "e", Record: journal.Record{Run: 6}}}, Joining: at,
@@ -88,11 +88,11 @@ func TestTheFormatStands(t *testing.T) {
 		EncodeLines([]journal.Line{{Time: at, Stream: "s", Level: 1, Text: "t"}}),
 		EncodeTicket(journal.Ticket{
 			ID: 1, Job: "j", Due: at, Attempt: 2, Cause: "c", Origin: 3, Deadline: at, Version: 4,
-			Release: 5, Queue: "q", Lock: "l", Memory: 6, Timeout: 7, MinWake: 8,
+			Release: 5, Queue: "q", Lock: "l", Memory: 6, Timeout: 7, MinWake: 8, Machine: 9,
 		}),
 		EncodeOutcome(journal.Outcome{
 			Status: "s", Err: errors.New("e"), ExitCode: 1, PeakMemory: 2, Wake: time.Unix(1<<37, 2),
-			Changes: journal.Values{"k": {3}}, Elsewhere: &journal.Elsewhere{Node: "n", Started: at, Took: 4},
+			Changes: journal.Values{"k": {3}}, Elsewhere: &journal.Elsewhere{Node: "n", Started: at, Took: 4}, Recalled: true,
 		}),
 	} {
 		got += hex.EncodeToString(blob) + "\n"
@@ -106,22 +106,22 @@ const format = `1201731a016a2102ca9a3b000000002902ca9a3b000000003004380640084a01
 08021201721a01742102ca9a3b000000002a0218023201733902ca9a3b000000004102ca9a3b000000004902ca9a3b0000000050045806600868027102ca9a3b000000007902ca9a3b000000008201016f890102ca9a3b00000000920102080a9a010161a2010166aa010164b201070a01651202080cb90102ca9a3b00000000
 0a260902ca9a3b000000001102ca9a3b00000000180222016328043102ca9a3b000000003806400810021a0172
 0a110902ca9a3b000000001201731802220174
-080212016a1902ca9a3b0000000020042a016330063902ca9a3b000000004008480a5201715a016c600c680e7010
-0a0173120165180220042a078080808080080432060a016b1201033a0e0a016e1102ca9a3b000000001808
+080212016a1902ca9a3b0000000020042a016330063902ca9a3b000000004008480a5201715a016c600c680e70107812
+0a0173120165180220042a078080808080080432060a016b1201033a0e0a016e1102ca9a3b0000000018084002
 map[{ 9}:map[key:[]]]`
 
-func FuzzDecodeState(f *testing.F) {
+func FuzzDecodeProgress(f *testing.F) {
 	s := sample.Of[journal.JobState](0)
-	blob := AppendState(nil, &s)
+	blob := AppendProgress(nil, &s)
 	for n := range blob {
 		f.Add(slices.Clone(blob[:n]))
 	}
 	f.Fuzz(func(t *testing.T, blob []byte) {
-		first, err := DecodeState("", blob)
+		first, err := DecodeProgress("", blob)
 		if errors.Is(err, ErrMalformed) {
 			return
 		}
-		again, err := DecodeState("", AppendState(nil, &first))
+		again, err := DecodeProgress("", AppendProgress(nil, &first))
 		same(t, first, again, err)
 	})
 }

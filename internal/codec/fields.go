@@ -35,8 +35,8 @@ func (c *coder) recordWithRun(r *journal.Record) {
 	c.record(r)
 }
 
-// state leaves out the job's name, which is its key.
-func (c *coder) state(s *journal.JobState) {
+// progress leaves out the job's name, which is its key.
+func (c *coder) progress(s *journal.JobState) {
 	number(c, tagKeep, &s.Keep)
 	text(c, 2, &s.Rule)
 	text(c, 3, &s.RuleText)
@@ -115,6 +115,7 @@ func (c *coder) ticket(t *journal.Ticket) {
 	number(c, 12, &t.Memory)
 	number(c, 13, &t.Timeout)
 	number(c, 14, &t.MinWake)
+	number(c, 15, &t.Machine)
 }
 
 func (c *coder) outcome(o *journal.Outcome) {
@@ -129,4 +130,5 @@ func (c *coder) outcome(o *journal.Outcome) {
 		instant(c, 2, &e.Started)
 		number(c, 3, &e.Took)
 	})
+	flag(c, 8, &o.Recalled)
 }

@@ -14,7 +14,7 @@ func TestAClusterHasNoLocalZone(t *testing.T) {
 		"schedule = '2030-01-01 09:00 Local'", "schedule = '@daily'\nstarts = '2030-01-01 09:00 Local'",
 	} {
 		data := []byte("[jobs.a]\n" + keys)
-		if _, err := Parse("schedules.toml", data); err != nil {
+		if _, err := Parse("schedules.toml", data, nil); err != nil {
 			t.Errorf("%q on one machine: %v", keys, err)
 		}
 		if _, err := ParseIn("schedules.toml", data, time.UTC); err == nil || !strings.Contains(err.Error(), "another zone on each node") {

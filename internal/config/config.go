@@ -100,12 +100,9 @@ func checkSize(path string, data []byte) error {
 	return nil
 }
 
-// Parse checks data as the contents of the file at path, which it does not open.
-func Parse(path string, data []byte) (*File, error) { return ParseChecked(path, data, nil) }
-
-// ParseChecked is Parse for a machine that will run the jobs: it also puts the folders of
-// the enabled ones through check.
-func ParseChecked(path string, data []byte, check DirCheck) (*File, error) {
+// Parse checks data as the contents of the file at path, which it does not open. It puts the
+// folders of the enabled jobs through check, unless that is nil.
+func Parse(path string, data []byte, check DirCheck) (*File, error) {
 	return parse(path, data, nil, check)
 }
 

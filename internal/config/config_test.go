@@ -22,7 +22,7 @@ import (
 
 func mustParse(t testing.TB, text string) *File {
 	t.Helper()
-	f, err := Parse("schedules.toml", []byte(text))
+	f, err := Parse("schedules.toml", []byte(text), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -369,7 +369,7 @@ func BenchmarkParse100kJobs(b *testing.B) {
 	})
 	b.Run("config", func(b *testing.B) {
 		for b.Loop() {
-			if _, err := Parse("schedules.toml", data); err != nil {
+			if _, err := Parse("schedules.toml", data, nil); err != nil {
 				b.Fatal(err)
 			}
 		}

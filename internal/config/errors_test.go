@@ -19,7 +19,7 @@ const errorCases = "testdata/errors.txtar"
 
 func refusal(t *testing.T, text string) string {
 	t.Helper()
-	f, err := Parse("schedules.toml", []byte(text))
+	f, err := Parse("schedules.toml", []byte(text), nil)
 	if err == nil {
 		t.Fatalf("%.200q was accepted, with jobs %v", text, names(f))
 	}
@@ -130,7 +130,7 @@ func FuzzParse(f *testing.F) {
 		if doc, err := parseDocument("f", []byte(text)); err == nil && len(doc.marks) != len(doc.keys) {
 			t.Errorf("%d marks for the keys %v", len(doc.marks), doc.keys)
 		}
-		if _, err := Parse("f", []byte(text)); err != nil && !strings.HasPrefix(err.Error(), "f:") {
+		if _, err := Parse("f", []byte(text), nil); err != nil && !strings.HasPrefix(err.Error(), "f:") {
 			t.Errorf("the error does not start with the file: %v", err)
 		}
 	})
@@ -154,7 +154,7 @@ func TestAKeysSecrecyHoldsInEveryMistake(t *testing.T) {
 	for _, key := range jobKeys {
 		for _, value := range []string{`hunter2`, `"hunter2\u0000"`, `["hunter2\u0000"]`, `{ A = "hunter2\u0000" }`, `{ A = ["hunter2"] }`} {
 			text := fmt.Sprintf("[jobs.a]\nschedule = 'manual'\n%s = %s\n[jobs.b]\nschedule = 'manual'\ndirs = '.:/in'", key.name, value)
-			_, err := ParseChecked("schedules.toml", []byte(text), refuseAll)
+			_, err := Parse("schedules.toml", []byte(text), refuseAll)
 			err = fmt.Errorf("not reloaded: %w", err)
 			if key.secrecy == secret && strings.Contains(err.Error(), "hunter") || key.secrecy != public && strings.Contains(Discreet(err), "hunter") {
 				t.Errorf("%s = %s: %v\nand discreetly: %s", key.name, value, err, Discreet(err))

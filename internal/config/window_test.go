@@ -56,7 +56,7 @@ func TestMeaninglessWindowsAreRefused(t *testing.T) {
 		"[jobs.a]\nschedule = 'manual'\nends = 2027-06-01":             `:3: job "a": ends limits the slots`,
 		daily + "[jobs.b]\nafter = 'a'\nexcept = 'dec 25'":             `"after a" has none`,
 	} {
-		if _, err := Parse("s.toml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+		if _, err := Parse("s.toml", []byte(text), nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q: got error %v, want only one with %s", text, err, want)
 		}
 	}

@@ -89,7 +89,7 @@ func TestJobAndRunPages(t *testing.T) {
 func TestARemovedJobKeepsItsPage(t *testing.T) {
 	visit(t, shop, nil, func(s *site) {
 		run := s.post("/jobs/backup/trigger", nil)
-		empty, err := config.Parse("schedules.toml", []byte("# nothing\n"))
+		empty, err := config.Parse("schedules.toml", []byte("# nothing\n"), nil)
 		s.must(err)
 		s.service.File = func() *config.File { return empty }
 		s.get("/jobs/backup").reads("no longer in the file", "1 ok").lacks("Trigger")
@@ -168,7 +168,7 @@ func TestRehearsalMovesItsClock(t *testing.T) {
 func TestBannersAreOnEveryPage(t *testing.T) {
 	visit(t, shop, nil, func(s *site) {
 		run := s.post("/jobs/backup/trigger", nil)
-		_, s.problem = config.Parse("schedules.toml", []byte(shop+`timout = "1s"`))
+		_, s.problem = config.Parse("schedules.toml", []byte(shop+`timout = "1s"`), nil)
 		s.get("/").reads("needs attention").lacks("All is well")
 		s.health = errors.New("the disk is full")
 		for _, p := range []page{s.get("/"), s.get("/timeline"), s.get("/jobs/sync"), s.get(run), s.getStatus("/runs/9", 404)} {
@@ -206,7 +206,7 @@ secrets = { KEY = { env = "CONSOLE_TEST_KEY" } }
 			"notify = 'https://example.com'\nnotify = 'https://example.com/hunter2'", `"https://example.com/hunter2" = true`, `[jobs."https://example.com/hunter2"]`,
 			`[jobs.'a"b']` + "\nargs = \"hunter2\"",
 		} {
-			_, s.problem = config.Parse("schedules.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake))
+			_, s.problem = config.Parse("schedules.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake), nil)
 			s.get("/").reads("is not in force", "schedules.toml:", "wasched check").lacks("hunter")
 		}
 		for mistake, want := range map[string]string{
@@ -217,7 +217,7 @@ secrets = { KEY = { env = "CONSOLE_TEST_KEY" } }
 			`after = "https://example.com/hunter2"`:    `after is wrong`,
 			`notfy = "https://example.com/hunter2"`:    `unknown key "notfy"`,
 		} {
-			_, s.problem = config.Parse("secrets/env.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake))
+			_, s.problem = config.Parse("secrets/env.toml", []byte("[jobs.a]\nschedule = \"manual\"\n"+mistake), nil)
 			s.get("/").reads(`secrets/env.toml:3: job "a": `, want).lacks("hunter")
 		}
 	})

@@ -49,7 +49,7 @@ func endless(ctx context.Context, run *scheduler.Run) scheduler.Result {
 func visit(t *testing.T, schedules string, g guests, test func(*site)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &site{T: t}
-		file, err := config.Parse("schedules.toml", []byte("timezone = \"Asia/Kolkata\"\ntotal_memory = \"64GiB\"\n"+schedules))
+		file, err := config.Parse("schedules.toml", []byte("timezone = \"Asia/Kolkata\"\ntotal_memory = \"64GiB\"\n"+schedules), nil)
 		s.must(err)
 		s.service.File = func() *config.File { return file }
 		s.service.Scheduler, err = scheduler.New(scheduler.Options{MovableClock: true})

@@ -80,7 +80,7 @@ func (d *decoder) record(run int64) journal.Record {
 	}
 }
 
-// State decodes a job's state. [Complete] gives it what this format lacks.
+// State decodes a job's progress. [Complete] gives it what this format lacks.
 func State(job string, blob []byte) (journal.JobState, error) {
 	d := decoder{rest: blob}
 	s := journal.JobState{

@@ -10,7 +10,7 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// maxTroubleError bounds the error that a job's state holds, as the planner does.
+// maxTroubleError bounds the error that a job's progress holds, as the planner does.
 const maxTroubleError = 1000
 
 // past is what a job's records say of how it is doing.

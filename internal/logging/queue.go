@@ -5,6 +5,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/wasched/wasched/internal/bell"
 )
 
 const (
@@ -23,8 +25,8 @@ const (
 // queue holds whole lines for the one goroutine that may block on the reader.
 type queue struct {
 	out      io.Writer
-	wake     chan struct{} // there is something to write, or the queue was closed
-	progress chan struct{} // a Write has returned
+	wake     bell.Bell     // there is something to write, or the queue was closed
+	progress bell.Bell     // a Write has returned
 	done     chan struct{} // closed when run returns
 
 	mu      sync.Mutex // never held during a Write to out
@@ -36,8 +38,8 @@ type queue struct {
 func newQueue(out io.Writer) *queue {
 	return &queue{
 		out:      out,
-		wake:     make(chan struct{}, 1),
-		progress: make(chan struct{}, 1),
+		wake:     bell.New(),
+		progress: bell.New(),
 		done:     make(chan struct{}),
 	}
 }
@@ -61,7 +63,7 @@ func (q *queue) Write(lines []byte) (int, error) {
 	q.waiting = append(q.waiting, lines...)
 	q.mu.Unlock()
 	if first {
-		signal(q.wake)
+		q.wake.Ring()
 	}
 	return len(lines), nil
 }
@@ -100,7 +102,7 @@ func (q *queue) take(spare []byte) []byte {
 	default:
 	}
 	if q.closed || q.dropped > 0 {
-		signal(q.wake)
+		q.wake.Ring()
 	}
 	batch := q.waiting
 	q.waiting = spare[:0]
@@ -117,7 +119,7 @@ func (q *queue) send(batch []byte) int {
 			return bytes.Count(batch[n:], []byte{'\n'})
 		}
 		batch = batch[end:]
-		signal(q.progress)
+		q.progress.Ring()
 	}
 	return 0
 }
@@ -126,7 +128,7 @@ func (q *queue) close(wait time.Duration) {
 	q.mu.Lock()
 	q.closed = true
 	q.mu.Unlock()
-	signal(q.wake)
+	q.wake.Ring()
 	for {
 		select {
 		case <-q.progress:
@@ -135,12 +137,5 @@ func (q *queue) close(wait time.Duration) {
 		case <-time.After(wait):
 			return
 		}
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

@@ -12,7 +12,7 @@ import (
 const jobLabel = "job_name"
 
 var (
-	healthy        = describe("healthy", "1 unless the scheduler is stopping, or it or the store is stuck.")
+	healthy        = describe("healthy", "1 while /healthz answers 200.")
 	configOK       = describe("config_ok", "1 if the file of schedules on disk is the one in force.")
 	running        = describe("runs_in_progress", "Runs that have started and not ended.")
 	queueDepth     = describe("queue_depth", "Slots, triggers and retries that wait to start.")
@@ -34,6 +34,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 type collector struct {
 	metrics   *Metrics
 	scheduler *scheduler.Scheduler
+	health    func() error
 	problem   func() error
 }
 
@@ -41,10 +42,9 @@ type collector struct {
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(ch chan<- prometheus.Metric) {
-	operator := scheduler.Operate(c.scheduler)
-	ch <- gauge(healthy, oneIf(operator.Health() == nil))
+	ch <- gauge(healthy, oneIf(c.health() == nil))
 	ch <- gauge(configOK, oneIf(c.problem() == nil))
-	ch <- gauge(running, float64(operator.Running()))
+	ch <- gauge(running, float64(scheduler.Operate(c.scheduler).Running()))
 
 	c.metrics.mu.Lock()
 	c.metrics.follow()

@@ -140,10 +140,10 @@ func (m *Metrics) Reloaded(ok bool) {
 	}
 }
 
-// Handler serves the metrics. The function problem says why the file on disk is
-// not in force, or returns nil.
-func (m *Metrics) Handler(s *scheduler.Scheduler, problem func() error) http.Handler {
-	return handler(m.runs, m.reloads, m.duration, m.lateness, m.lastMissed, collector{m, s, problem})
+// Handler serves the metrics. Health says why no slot can start, and problem why the file on
+// disk is not in force; each returns nil if all is well.
+func (m *Metrics) Handler(s *scheduler.Scheduler, health, problem func() error) http.Handler {
+	return handler(m.runs, m.reloads, m.duration, m.lateness, m.lastMissed, collector{m, s, health, problem})
 }
 
 // ProcessHandler serves the metrics of a process that has no scheduler.

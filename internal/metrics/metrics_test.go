@@ -71,7 +71,7 @@ func (r *rig) start(schedules string) {
 	r.metrics = New(r.file.Load)
 	s, err := scheduler.New(scheduler.Options{Journal: r.disk, Listeners: []func(journal.Record){r.metrics.Observe}, Logger: slog.New(slog.DiscardHandler)})
 	r.must(err)
-	r.scheduler, r.handler = s, r.metrics.Handler(s, func() error { return r.problem })
+	r.scheduler, r.handler = s, r.metrics.Handler(s, scheduler.Operate(s).Health, func() error { return r.problem })
 	r.load(schedules)
 	s.Start()
 }
@@ -82,7 +82,7 @@ func (r *rig) stop() {
 }
 
 func (r *rig) load(schedules string) {
-	file, err := config.Parse("schedules.toml", []byte(schedules))
+	file, err := config.Parse("schedules.toml", []byte(schedules), nil)
 	r.must(err)
 	var jobs []scheduler.Job
 	for _, job := range file.Jobs {

@@ -3,9 +3,11 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -81,9 +83,9 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 	}
 	l.Operator = scheduler.Operate(l.Scheduler)
 	l.service = api.Local{File: l.file, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish, Refusal: l.Refusal}
-	l.API = api.Handler(ownHealth{l.service, n})
+	l.API = api.Handler(l.service, n.health)
 	if l.counts != nil {
-		l.scrape = l.counts.Handler(l.Scheduler, func() error { return n.source.Problem() })
+		l.scrape = l.counts.Handler(l.Scheduler, n.health, func() error { return n.source.Problem() })
 	}
 	if err := l.apply(o.Release); err != nil {
 		return nil, err
@@ -148,7 +150,8 @@ func (l *Leader) Follow(ctx context.Context) {
 }
 
 // publish puts the files on disk in force, also those that were held back, and returns the
-// paths of those that it replaced. It waits for their plugins, so that all apply together.
+// paths of those that it replaced. It waits for their plugins, so that all apply together,
+// or none if one cannot be used.
 func (l *Leader) publish(ctx context.Context) (paths []string, err error) {
 	l.looking.Lock()
 	defer l.looking.Unlock()
@@ -156,18 +159,32 @@ func (l *Leader) publish(ctx context.Context) (paths []string, err error) {
 	l.loader.Gate = nil
 	defer func() { l.loader.Gate = gate }()
 	next, err := l.loader.Load(ctx, old)
-	if refusal := l.loader.Refusal(); refusal != nil {
-		return nil, &api.Error{Status: http.StatusConflict, Message: "nothing was published: " + config.Discreet(refusal)}
+	if err != nil {
+		return nil, fmt.Errorf("nothing was published: %w", err)
 	}
-	if err == nil {
-		err = l.advance(ctx, next, true)
+	if faults := l.faultsOf(next); len(faults) > 0 {
+		return nil, &api.Error{Status: http.StatusConflict, Message: "nothing was published: " + strings.Join(faults, "\n")}
 	}
+	err = l.advance(ctx, next, true)
 	for _, name := range slices.Sorted(maps.Keys(next.Files)) {
 		if next.Files[name].Hash != old.Files[name].Hash {
 			paths = append(paths, l.node.options.Project.Path(name))
 		}
 	}
 	return paths, err
+}
+
+// faultsOf says which of the files that were just loaded cannot be used, and why.
+func (l *Leader) faultsOf(r *release.Release) (faults []string) {
+	if refusal := l.loader.Refusal(); refusal != nil {
+		return []string{config.Discreet(refusal)}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
+		if fault := r.Files[name].Fault; fault != "" {
+			faults = append(faults, fault)
+		}
+	}
+	return faults
 }
 
 // advance makes next the release in force, and tells what is news. With asked, it also tells

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/console"
 	"github.com/wasched/wasched/internal/logging"
@@ -111,9 +110,9 @@ func (n *Node) Listen(folder string) (err error) {
 }
 
 // Serve answers on the port until Close, and so also while the node waits for its last runs.
-// It fills in the source's File, and has its service give its Health.
+// It fills in the source's File.
 func (n *Node) Serve(source console.Source) {
-	source.Service, source.File = ownHealth{source.Service, n}, n.file.Load
+	source.File = n.file.Load
 	n.source = source
 	if n.web == nil {
 		return
@@ -129,13 +128,8 @@ func (n *Node) Serve(source console.Source) {
 	})})
 }
 
-// ownHealth is a service that answers for the health of the node that is asked.
-type ownHealth struct {
-	api.Service
-	node *Node
-}
-
-func (s ownHealth) Health(context.Context) error { return s.node.source.Health() }
+// health is the one judgement of the node, which its port, its socket and its metrics all give.
+func (n *Node) health() error { return n.source.Health() }
 
 // SignInLink returns a link to the console that has the token in it, or nothing if
 // the node does not listen.

@@ -135,7 +135,7 @@ func (n *Notifier) send(ctx context.Context, to config.Webhook) {
 			return
 		}
 		if err := n.post(ctx, d.job, d.notice); err == nil || ctx.Err() == nil {
-			n.settle(d, err)
+			n.conclude(d, err)
 		}
 	}
 }
@@ -155,8 +155,8 @@ func (n *Notifier) take(to config.Webhook) (d delivery, ok bool) {
 	return d, true
 }
 
-// settle drops a notice that was delivered or is too old, and else times its next attempt.
-func (n *Notifier) settle(d delivery, err error) {
+// conclude drops a notice that was delivered or is too old, and else times its next attempt.
+func (n *Notifier) conclude(d delivery, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	d.busy = false

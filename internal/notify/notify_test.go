@@ -39,7 +39,7 @@ func (f receiver) RoundTrip(r *http.Request) (*http.Response, error) {
 // play runs jobs that fail at midnight and are ok from a minute later, and returns the log.
 func play(t *testing.T, schedules string, span time.Duration, receive receiver) string {
 	t.Helper()
-	file, err := config.Parse("schedules.toml", []byte("timezone = 'UTC'\n"+schedules))
+	file, err := config.Parse("schedules.toml", []byte("timezone = 'UTC'\n"+schedules), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -154,7 +154,7 @@ func (o *tray) Notices() []journal.Notice {
 func (o *tray) Delivered(n journal.Notice) { delete(o.notices, n.Run) }
 
 func TestAFullOutboxIsNotReadAgainForEachPost(t *testing.T) {
-	file, err := config.Parse("schedules.toml", []byte(jobA+"notify = 'https://hooks.invalid/'"))
+	file, err := config.Parse("schedules.toml", []byte(jobA+"notify = 'https://hooks.invalid/'"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -200,7 +200,7 @@ func TestEachKindOfTroubleIsTold(t *testing.T) {
 defaults = { notify = "https://hooks.invalid/", lock = "db" }
 jobs.hog = { schedule = "@start" }
 jobs.starved = { schedule = "every 1m" }
-jobs.broken = { schedule = "manual" }`))
+jobs.broken = { schedule = "manual" }`), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -33,7 +33,7 @@ func apply(ctx context.Context, tx pgx.Tx, p *pgx.Batch, b *journal.Batch, logs 
 	jobs, records := jobRows{}, map[int64]*journal.Record{}
 	for i := range b.Jobs {
 		s := &b.Jobs[i]
-		jobs[s.Job] = &jobRow{keep: int64(s.Keep), state: codec.AppendState(nil, s)}
+		jobs[s.Job] = &jobRow{keep: int64(s.Keep), state: codec.AppendProgress(nil, s)}
 	}
 	for i := range b.Records {
 		r := &b.Records[i]
@@ -45,7 +45,7 @@ func apply(ctx context.Context, tx pgx.Tx, p *pgx.Batch, b *journal.Batch, logs 
 	runs, names := slices.Sorted(maps.Keys(records)), slices.Sorted(maps.Keys(jobs))
 
 	queueForget(p, b.Forget, logs)
-	jobs.queueCount(p, names, runs, logs)
+	jobs.queueCount(p, names, slices.Concat(b.Recalled, runs), logs)
 	values := queueTakeValues(p, b.Changes)
 	if err := send(ctx, tx, p); err != nil {
 		return err

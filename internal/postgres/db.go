@@ -15,6 +15,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -25,11 +26,14 @@ import (
 // Schema holds every table, River's too. A database has room for one cluster.
 const Schema = "wasched"
 
-// Advisory locks have two keys: LockClass, and one of the others.
+// Advisory locks have two keys: lockClass and one of the next two, or NodeLockClass and a
+// node's session. The views of the schema have the same numbers.
 const (
-	LockClass   = 0x77617363 // "wasc"
-	LockLeader  = 1
-	LockMigrate = 2
+	lockClass   = 0x77617363 // "wasc"
+	lockLeader  = 1
+	lockMigrate = 2
+
+	NodeLockClass = lockClass + 1
 )
 
 const (
@@ -55,7 +59,8 @@ var errNoPrimary = errors.New("it is a standby, or read-only; name the primary, 
 type DB struct {
 	Pool *pgxpool.Pool
 
-	idleSession string // for connections of their own; those of the pool may idle
+	idleSession string   // for connections of their own; those of the pool may idle
+	sockets     sync.Map // of all its connections
 }
 
 // Open connects to a database, and neither checks nor migrates its schema. The URL
@@ -69,6 +74,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	db := &DB{idleSession: cmp.Or(conn.RuntimeParams[idleSession], "10s")}
 	delete(conn.RuntimeParams, idleSession)
 	conn.AfterConnect = setAfterConnecting(conn.RuntimeParams)
+	conn.DialFunc = db.tracking(conn.DialFunc)
 	if db.Pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, fmt.Errorf("cannot use the database: %w", err)
 	}
@@ -76,6 +82,9 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	err = db.Pool.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000`, pgx.QueryExecModeExec).Scan(&version)
 	if err == nil && version < oldestServer {
 		err = fmt.Errorf("it is PostgreSQL %d, and wasched needs %d or later", version, oldestServer)
+	}
+	if err == nil {
+		err = db.checkSessions(ctx)
 	}
 	if err != nil {
 		db.Close()
@@ -138,6 +147,7 @@ func configure(url string) (*pgxpool.Config, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = poolSize
 	}
+	config.PingTimeout = connectTimeout // for one that was dropped while it was idle
 	conn := config.ConnConfig
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
 	if conn.ValidateConnect == nil && !strings.Contains(url, "target_session_attrs") {

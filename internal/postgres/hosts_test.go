@@ -119,9 +119,11 @@ func TestPgBouncerInSessionMode(t *testing.T) {
 
 func TestPgBouncerInTransactionModeIsRefused(t *testing.T) {
 	direct := newURL(t)
-	err := open(t, bouncer(t, direct, "transaction")+patient).Migrate(t.Context(), Upgrade{})
-	if !errors.Is(err, errSharedSession) {
-		t.Errorf("got %v", err)
+	shared := bouncer(t, direct, "transaction") + patient
+	for range 3 { // each meets the sessions that the one before has used
+		if _, err := Open(t.Context(), shared); !errors.Is(err, errSharedSession) {
+			t.Errorf("got %v", err)
+		}
 	}
 	if n := get[int](t, open(t, direct), `SELECT count(*) FROM pg_tables WHERE schemaname IN ('public', 'wasched')`); n != 0 {
 		t.Errorf("%d tables were made", n)

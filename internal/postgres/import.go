@@ -11,11 +11,10 @@ import (
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// Reasons why [DB.Import] refuses. Test for them with [errors.Is].
-var (
-	ErrLed      = errors.New("the cluster has a leader")
-	ErrHasState = errors.New("the database already has state")
-)
+// ErrHasState is why [DB.Import] refuses a database that has been used.
+var ErrHasState = errors.New("the database already has state")
+
+var errLed = errors.New("the cluster has a leader")
 
 // Import copies all of a journal into a migrated database without state, or else
 // nothing. It holds the leader's lock meanwhile.
@@ -30,7 +29,7 @@ func (db *DB) Import(ctx context.Context, from transfer.Source) (copied transfer
 		return copied, err
 	}
 	if w == nil {
-		return copied, fmt.Errorf("%w; migrate into a new database, before any node runs on it", ErrLed)
+		return copied, fmt.Errorf("%w; migrate into a new database, before any node runs on it", errLed)
 	}
 	defer w.Close()
 	err = w.transact(ctx, 0, func(tx pgx.Tx, first *pgx.Batch) error {

@@ -74,10 +74,10 @@ func TestImport(t *testing.T) {
 			t.Fatalf("got %v, want %v", err, want)
 		}
 	}
-	awaitLock := func() { exec(t, db, `SELECT pg_advisory_xact_lock($1, $2)`, LockClass, LockLeader) }
+	awaitLock := func() { exec(t, db, `SELECT pg_advisory_xact_lock($1, $2)`, lockClass, lockLeader) }
 
 	w := lead(t, db)
-	refused(from, ErrLed)
+	refused(from, errLed)
 	w.Close()
 	awaitLock()
 

@@ -27,9 +27,6 @@ var (
 	ErrNewer    = errors.New("the database was set up by a newer wasched")
 )
 
-var errSharedSession = errors.New("a pooler shares its sessions between clients, which breaks the locks that keep a slot from running twice; " +
-	"set its pool_mode to session, or connect directly")
-
 // upgradeRetry is the pause between looks at the older nodes that an upgrade waits for.
 const upgradeRetry = 500 * time.Millisecond
 
@@ -62,9 +59,6 @@ func (db *DB) pending(ctx context.Context) (version int, files []string, err err
 // Migrate creates the schema or brings it up to date, wholly or not at all. Nodes that call it
 // at once take turns. While nodes of an older format are alive, it waits.
 func (db *DB) Migrate(ctx context.Context, u Upgrade) error {
-	if err := db.checkSessions(ctx); err != nil {
-		return fmt.Errorf("cannot use the database: %w", err)
-	}
 	for told := (nodesAlive{}); ; {
 		err := db.migrate(ctx, u)
 		alive, waiting := errors.AsType[nodesAlive](err)
@@ -85,32 +79,6 @@ func (db *DB) Migrate(ctx context.Context, u Upgrade) error {
 	}
 }
 
-// checkSessions refuses a pooler in transaction mode. Through one, two connections get the same
-// session of the server, or one connection gets several.
-func (db *DB) checkSessions(ctx context.Context) error {
-	var conns [2]*pgx.Conn
-	for i := range conns {
-		conn, err := db.Connect(ctx, "wasched schema")
-		if err != nil {
-			return err
-		}
-		defer func() { _ = conn.Close(ctx) }()
-		conns[i] = conn
-	}
-	var pids []int
-	for _, conn := range []*pgx.Conn{conns[0], conns[1], conns[0], conns[0]} {
-		var pid int
-		if err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid); err != nil {
-			return err
-		}
-		pids = append(pids, pid)
-	}
-	if pids[1] == pids[0] || pids[2] != pids[0] || pids[3] != pids[0] {
-		return errSharedSession
-	}
-	return nil
-}
-
 func (db *DB) migrate(ctx context.Context, u Upgrade) error {
 	conn, err := db.Connect(ctx, "wasched schema")
 	if err != nil {
@@ -121,7 +89,7 @@ func (db *DB) migrate(ctx context.Context, u Upgrade) error {
 	if _, err := conn.Exec(ctx, `SET statement_timeout = 0; SET idle_session_timeout = '60s'`); err != nil {
 		return err
 	}
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1, $2)`, LockClass, LockMigrate); err != nil {
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1, $2)`, lockClass, lockMigrate); err != nil {
 		return err
 	}
 	version, files, err := db.pending(ctx)

@@ -35,7 +35,7 @@ func (db *DB) Load(ctx context.Context) (s journal.Snapshot, err error) {
 func load(ctx context.Context, conn *pgx.Conn) (s journal.Snapshot, revision int64, err error) {
 	p := byIndex()
 	p.Queue(`SELECT revision, last_run FROM meta`).QueryRow(func(row pgx.Row) error { return row.Scan(&revision, &s.LastRun) })
-	queueStates(p, codec.DecodeState, &s.Jobs)
+	queueStates(p, codec.DecodeProgress, &s.Jobs)
 	var job string
 	var seq int64
 	var blob []byte

@@ -27,7 +27,7 @@ var errOvertaken = errors.New("the journal is not at the revision where this nod
 // either fails, it is deposed for good. A context that ends in the middle of a
 // statement costs the connection, and so deposes it too.
 type Writer struct {
-	db      *DB
+	reader           // needs no lead, and goes through the pool
 	socket  net.Conn // conn's, which may be closed without mu
 	deposed chan struct{}
 	once    sync.Once
@@ -38,30 +38,24 @@ type Writer struct {
 	logs     *logcap.Ledger // nil until a transaction has read it, and after one has failed
 }
 
+type reader interface {
+	History(context.Context, journal.Query) ([]journal.Record, error)
+	Log(ctx context.Context, run int64, skip int) ([]journal.Line, error)
+	journal.ValueReader
+}
+
 var _ journal.Journal = (*Writer)(nil)
 
-// A session that falls silent halfway through a pipeline, or stops reading a result,
-// counts as active, and the server's idle timeouts never end it. This ends one
-// that holds the lock, once it has stalled for as long as ours may idle.
-const evictStalled = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-	WHERE datname = current_database() AND usename = current_user
-		AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
-		AND now() - state_change > nullif(current_setting('idle_session_timeout'), '0')::interval
-		AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = $1 AND objid = $2 AND objsubid = 2 AND granted)`
-
 // Lead tries to take the leader's lock on conn, and returns nil, nil if another has
-// it; a holder that has stalled is ended, so that a later try succeeds. A Writer
-// owns conn, and the caller keeps it from idling out, through [Writer.Use].
+// it. A Writer owns conn, and the caller keeps it from idling out, through [Writer.Use].
 // After an error conn is closed, for it might hold the lock.
 func (db *DB) Lead(ctx context.Context, conn *pgx.Conn) (*Writer, error) {
 	var locked bool
-	err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2)`, LockClass, LockLeader).Scan(&locked)
+	err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1, $2)`, lockClass, lockLeader).Scan(&locked)
 	if err == nil && !locked {
-		if _, err = conn.Exec(ctx, evictStalled, LockClass, LockLeader); err == nil {
-			return nil, nil
-		}
+		return nil, nil
 	}
-	w := &Writer{db: db, socket: conn.PgConn().Conn(), deposed: make(chan struct{}), conn: conn}
+	w := &Writer{reader: db, socket: conn.PgConn().Conn(), deposed: make(chan struct{}), conn: conn}
 	if err == nil {
 		// A statement of its own, to see all that was committed before the lock came free.
 		err = conn.QueryRow(ctx, `SELECT revision FROM meta`).Scan(&w.revision)
@@ -167,21 +161,6 @@ func (w *Writer) transact(ctx context.Context, lastRun int64, f func(tx pgx.Tx, 
 		w.revision++
 		return nil
 	})
-}
-
-// History implements [journal.Journal].
-func (w *Writer) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
-	return w.db.History(ctx, q)
-}
-
-// Log implements [journal.Journal].
-func (w *Writer) Log(ctx context.Context, run int64, skip int) ([]journal.Line, error) {
-	return w.db.Log(ctx, run, skip)
-}
-
-// Values implements [journal.Journal].
-func (w *Writer) Values(ctx context.Context, job string) (journal.Values, error) {
-	return w.db.Values(ctx, job)
 }
 
 // Deposed is closed once a call finds the connection dead or the revision moved, and by Close.

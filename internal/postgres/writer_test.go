@@ -131,12 +131,8 @@ func TestLeaderStalledInAPipelineIsEvicted(t *testing.T) {
 	must(t, err)
 	var w *Writer
 	for limit := time.Now().Add(time.Minute); w == nil && time.Now().Before(limit); time.Sleep(5 * time.Millisecond) {
-		// Within a transaction, so short a limit cannot end the standby itself.
-		_, err = conn.Exec(t.Context(), `BEGIN; SET LOCAL idle_session_timeout = '20ms'`)
-		must(t, err)
+		must(t, db.EndStalled(t.Context(), 20*time.Millisecond))
 		w, err = db.Lead(t.Context(), conn)
-		must(t, err)
-		_, err = conn.Exec(t.Context(), `COMMIT`)
 		must(t, err)
 	}
 	if w == nil {

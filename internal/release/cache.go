@@ -14,6 +14,7 @@ import (
 	"weak"
 
 	"github.com/wasched/wasched/hostapi"
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/runtime"
 )
 
@@ -26,7 +27,7 @@ const retryAfter = time.Second
 type Cache struct {
 	runtime  *runtime.Runtime
 	places   chan struct{} // one for each plugin that is in memory to be compiled
-	finished chan struct{} // a compile has ended
+	finished bell.Bell     // a compile has ended
 
 	ctx      context.Context // ends with Close
 	cancel   context.CancelFunc
@@ -57,7 +58,7 @@ func NewCache(p Project) *Cache {
 	}
 	c := &Cache{
 		runtime: runtime.New(o), programs: map[string]weak.Pointer[program]{},
-		places: make(chan struct{}, goruntime.GOMAXPROCS(0)), finished: make(chan struct{}, 1),
+		places: make(chan struct{}, goruntime.GOMAXPROCS(0)), finished: bell.New(),
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c
@@ -117,7 +118,7 @@ func (c *Cache) load(p *program, source Source, stale time.Time) (*runtime.Plugi
 			}
 			p.last.Store(next)
 			p.busy.Store(false)
-			signal(c.finished)
+			c.finished.Ring()
 		})
 	}
 	if last == nil {

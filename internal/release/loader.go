@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/runtime"
 )
@@ -35,29 +36,29 @@ type Loader struct {
 	watcher
 	project Project
 	cache   *Cache
-	woken   chan struct{}
+	woken   bell.Bell
 	files   map[string]*tracked // by name: Main, and the plugins of enabled jobs
 
 	own     *config.File // what Main says on disk; nil if it is refused
 	refusal error
 
-	indexed   *config.File
-	entries   map[string][]string // for each plugin that it names, the exports that enabled jobs call
-	hinted    map[string]bool     // what Unnamed has returned
-	compiling bool                // as of the last look
-	writing   atomic.Bool         // likewise
+	indexed *config.File
+	entries map[string][]string // for each plugin that it names, the exports that enabled jobs call
+	hinted  map[string]bool     // what Unnamed has returned
+	pending bool                // the last look met a file that was being written or compiled
+	writing atomic.Bool         // it met one that was being written
 }
 
 // NewLoader returns a loader that has looked at nothing yet.
 func NewLoader(p Project, cache *Cache) *Loader {
 	return &Loader{
-		watcher: watcher{file: p.Config, dir: p.Plugins, stirred: make(chan struct{}, 1)},
-		project: p, cache: cache, woken: make(chan struct{}, 1), files: map[string]*tracked{Main: {path: p.Config}},
+		watcher: watcher{file: p.Config, dir: p.Plugins, stirred: bell.New()},
+		project: p, cache: cache, woken: bell.New(), files: map[string]*tracked{Main: {path: p.Config}},
 	}
 }
 
 // Wake ends a Wait.
-func (l *Loader) Wake() { signal(l.woken) }
+func (l *Loader) Wake() { l.woken.Ring() }
 
 // Wait returns when it is worth looking again, and reports whether ctx goes on.
 func (l *Loader) Wait(ctx context.Context) bool {
@@ -81,8 +82,8 @@ func (l *Loader) Wait(ctx context.Context) bool {
 // and at the first look the plugins too. Its errors are the gate's.
 func (l *Loader) Look(ctx context.Context, from *Release, force bool) (*Release, error) {
 	first := l.indexed == nil
-	l.compiling = false
-	if !l.readSchedules(from, force) {
+	l.pending = !l.readSchedules(from, force)
+	if l.pending {
 		return from, nil // its plugins wait too, since they may be part of the same change
 	}
 	next := *from
@@ -117,10 +118,10 @@ func (l *Loader) Look(ctx context.Context, from *Release, force bool) (*Release,
 	return &next, nil
 }
 
-// Load is a forced Look that goes on until the schedules are read and no plugin is being compiled.
+// Load is a forced Look that goes on until no file is being written or compiled.
 func (l *Loader) Load(ctx context.Context, from *Release) (*Release, error) {
 	r, err := l.Look(ctx, from, true)
-	for err == nil && (l.compiling || l.own == nil && l.refusal == nil) && l.Wait(ctx) {
+	for err == nil && l.pending && l.Wait(ctx) {
 		r, err = l.Look(ctx, r, false)
 	}
 	return r, errors.Join(err, ctx.Err())
@@ -131,8 +132,8 @@ func (l *Loader) Load(ctx context.Context, from *Release) (*Release, error) {
 func Compile(ctx context.Context, p Project, cache *Cache, file *config.File, jobs []*config.Job) *Release {
 	l, r := NewLoader(p, cache), &Release{Config: file}
 	l.index(file, jobs, func(*config.Job) bool { return true })
-	for first := true; first || l.compiling && l.Wait(ctx); first = false {
-		l.compiling = false
+	for first := true; first || l.pending && l.Wait(ctx); first = false {
+		l.pending = false
 		_ = l.readPlugins(ctx, r, first, false) // only a gate can fail it
 	}
 	return r
@@ -170,8 +171,11 @@ func (l *Loader) read(name string, force bool) (t *tracked, content []byte, whol
 // readSchedules brings l.own and l.refusal up to date, and reports false during a save.
 func (l *Loader) readSchedules(from *Release, force bool) bool {
 	main := l.files[Main]
-	before, mendable := main.hash, errors.Is(l.refusal, config.ErrDir) // with no change to the file
-	t, content, whole := l.read(Main, force || mendable && main.observe(l.renamed))
+	before := main.hash
+	// A refusal of a folder can end though the file stays as it is, so such a file is read at each look.
+	mendable := errors.Is(l.refusal, config.ErrDir)
+	again := mendable && main.observe(l.renamed)
+	t, content, whole := l.read(Main, force || again)
 	if !whole {
 		return false
 	}
@@ -199,7 +203,7 @@ func (l *Loader) parse(content []byte, zone string) (*config.File, error) {
 	if zone != "" {
 		return ParseIn(l.project.Config, content, zone)
 	}
-	return config.ParseChecked(l.project.Config, content, func(m runtime.Mount) error {
+	return config.Parse(l.project.Config, content, func(m runtime.Mount) error {
 		if CheckFolder(m.Host) != nil {
 			return nil
 		}

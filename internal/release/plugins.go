@@ -12,7 +12,7 @@ import (
 	"github.com/wasched/wasched/runtime"
 )
 
-// This file is the loader's way with plugins.
+// This file has the loader's methods that find, read and compile plugins.
 
 var errHeld = errors.New("the leader's copy is older than one that the cluster has run, and is held back")
 
@@ -56,8 +56,10 @@ func (l *Loader) readPlugins(ctx context.Context, r *Release, force, edited bool
 		}
 		switch {
 		case errors.Is(fault, ErrNotReady):
+			l.pending = true
 			file.Fault, file.Loading = old.Fault, old.Hash == "" || old.Loading || edited
-		case file.Hash != "" && l.files[Main].held: // the release is not this disk's, nor are its faults
+		case file.Hash != "" && l.files[Main].held:
+			// The cluster runs other schedules than this disk's, which need not have their plugins.
 		case fault != nil:
 			file.Fault = l.explain(t, fault, old.Fault)
 		}
@@ -83,7 +85,6 @@ func (l *Loader) readPlugin(name string, force bool) (*tracked, error) {
 	if err == nil {
 		err = useful(plugin, l.entries[name])
 	}
-	l.compiling = l.compiling || errors.Is(err, ErrNotReady)
 	return t, err
 }
 

@@ -73,7 +73,7 @@ func (p Project) Load() (*config.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config.ParseChecked(p.Config, data, p.CheckDir)
+	return config.Parse(p.Config, data, p.CheckDir)
 }
 
 // CheckDir refuses a grant whose folder is missing, or through which a job could

@@ -135,6 +135,13 @@ func (r *Release) Loading() (loading, ready int) {
 	return loading, ready
 }
 
+// StartCompiling has the jobs' plugins compiled in the background.
+func (r *Release) StartCompiling(jobs []*config.Job) {
+	for _, job := range jobs {
+		_, _ = r.Plugin(job) // its runs say what is wrong
+	}
+}
+
 // Compile returns once each of the jobs has its plugin, or a reason why not, or ctx ends.
 func (r *Release) Compile(ctx context.Context, jobs []*config.Job) {
 	for _, job := range jobs {

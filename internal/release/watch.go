@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/wasched/wasched/internal/bell"
 )
 
 // watcher hints at changes to one file and to the plugins of one folder, neither of which need
@@ -17,7 +19,7 @@ import (
 type watcher struct {
 	file, dir string
 	source    *fsnotify.Watcher // nil unless it has started, and the system gives events
-	stirred   chan struct{}     // an event that matters has arrived
+	stirred   bell.Bell         // an event that matters has arrived
 	target    atomic.Value      // the file's path without links, as of the last aim
 	appeared  sync.Map          // by path, when a file was created that has not been written to since
 }
@@ -69,7 +71,7 @@ func (w *watcher) drain() {
 			w.appeared.Clear() // an overflow: any event may have been lost
 		}
 		if w.matters(event) {
-			signal(w.stirred)
+			w.stirred.Ring()
 		}
 	}
 }
@@ -85,11 +87,4 @@ func (w *watcher) matters(event fsnotify.Event) bool {
 func (w *watcher) renamed(path string) bool {
 	at, appeared := w.appeared.Load(resolve(path))
 	return appeared && time.Since(at.(time.Time)) >= quiet
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -45,9 +45,9 @@ func TestWaitEndsAtThePollAnEventOrAWake(t *testing.T) {
 			want  time.Duration
 		}{
 			{"nothing", func() {}, poll},
-			{"an event", func() { signal(f.stirred) }, 0},
+			{"an event", func() { f.stirred.Ring() }, 0},
 			{"a wake", f.Wake, 0},
-			{"half a save", func() { write(t, Main, "#"); f.look(); signal(f.stirred) }, quiet},
+			{"half a save", func() { write(t, Main, "#"); f.look(); f.stirred.Ring() }, quiet},
 		} {
 			c.cause()
 			if began := time.Now(); !f.Wait(f.Context()) || time.Since(began) != c.want {

@@ -20,8 +20,9 @@ func Refused(err error) journal.Outcome {
 	return journal.Outcome{Status: journal.Failed, ExitCode: ExitRefused, Err: err}
 }
 
-// outcome gives each way of ending its exit code. With heard, a guest's own exit code needs no error.
-func outcome(r runtime.Result, heard bool) journal.Outcome {
+// outcome gives each way of ending its exit code. If the guest's output went to a terminal, it
+// has explained its own exit code there, and the outcome has no error for that.
+func outcome(r runtime.Result, onTerminal bool) journal.Outcome {
 	result := journal.Outcome{Status: journal.Status(r.Status), Err: r.Err, ExitCode: r.ExitCode, PeakMemory: r.PeakMemory}
 	switch {
 	case r.Status == runtime.OK:
@@ -35,7 +36,7 @@ func outcome(r runtime.Result, heard bool) journal.Outcome {
 		result.ExitCode = ExitTrap
 	case r.ExitCode == 0:
 		result.ExitCode = ExitRefused
-	case heard:
+	case onTerminal:
 		result.Err = nil
 	}
 	return result

@@ -24,7 +24,7 @@ func TestEachWayToEnd(t *testing.T) {
 	t.Setenv("RUNNER_TOKEN", "swordfish-5f1c9a")
 	dir := t.TempDir()
 	p := release.Project{Config: filepath.Join(dir, "schedules.toml"), Plugins: "../../cmd/wasched/testdata/plugins", State: filepath.Join(dir, "state")}
-	file, err := config.Parse(p.Config, []byte(schedules))
+	file, err := config.Parse(p.Config, []byte(schedules), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

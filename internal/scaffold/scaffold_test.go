@@ -31,7 +31,7 @@ func TestInitKeepsWhatIsThere(t *testing.T) {
 
 func TestEntryCanBePastedIntoTheFile(t *testing.T) {
 	const text = "[jobs.taken]\nschedule = \"manual\"\nplugin = \"other\"\n"
-	file, err := config.Parse("schedules.toml", []byte(text))
+	file, err := config.Parse("schedules.toml", []byte(text), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestEntryCanBePastedIntoTheFile(t *testing.T) {
 		"2027_numbers.wasm": "2027_numbers",
 	} {
 		entry := scaffold.Entry(plugin, file)
-		pasted, err := config.Parse("schedules.toml", []byte(text+entry))
+		pasted, err := config.Parse("schedules.toml", []byte(text+entry), nil)
 		if err != nil {
 			t.Errorf("%s: %v", entry, err)
 		} else if job := pasted.Find(name); job == nil || job.Plugin != plugin {

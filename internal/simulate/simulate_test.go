@@ -18,7 +18,7 @@ import (
 // scenario begins on a Monday, six days before Berlin's clocks go forward.
 func scenario(t *testing.T, jobs string, length time.Duration) *Scenario {
 	t.Helper()
-	file, err := config.Parse("schedules.toml", []byte("timezone = 'Europe/Berlin'\n[jobs]\n"+jobs))
+	file, err := config.Parse("schedules.toml", []byte("timezone = 'Europe/Berlin'\n[jobs]\n"+jobs), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,7 @@
 //
 //	meta           the highest run id as of the last fold, and the number of folds
 //	tail           the edits of each commit since then
-//	jobs           each job's state
+//	jobs           each job's progress
 //	queued         each run that was asked for and waits; not in the tail
 //	blocks         a list of the runs with the same id>>6; the values are entries
 //	status_blocks  which blocks have a record of which status

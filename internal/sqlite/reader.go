@@ -29,7 +29,7 @@ type format struct {
 	values   func(c *conn, job string, into journal.Values) error
 }
 
-var currentFormat = &format{codec.Heading, codec.DecodeRecord, codec.DecodeState, joinPieces, loadQueued, readValues}
+var currentFormat = &format{codec.Heading, codec.DecodeRecord, codec.DecodeProgress, joinPieces, loadQueued, readValues}
 
 // view calls read while the tables and r.tail show the same, latest commit.
 func (r *reader) view(read func() error) error {

@@ -183,7 +183,7 @@ func (w *writer) translate(b *journal.Batch) error {
 		if len(b.Jobs[i].Waiting) == 0 {
 			bare++
 		}
-		w.scratch = codec.AppendState(w.scratch[:0], &b.Jobs[i])
+		w.scratch = codec.AppendProgress(w.scratch[:0], &b.Jobs[i])
 		w.edits.int(editState)
 		w.edits.text(b.Jobs[i].Job)
 		w.edits.bytes(w.scratch)

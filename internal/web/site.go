@@ -30,7 +30,7 @@ type Site struct {
 func (s Site) handler(g guard) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("/", console.New(s.Source))
-	private.Handle(api.Prefix, api.Handler(s.Service))
+	private.Handle(api.Prefix, api.Handler(s.Service, s.Health))
 	private.Handle(metricsPath, s.Metrics) // for every method, or its token would reach the console
 
 	public := http.NewServeMux()

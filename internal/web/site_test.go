@@ -33,7 +33,7 @@ func must(t *testing.T, err error) {
 }
 
 func testSite(t *testing.T) Site {
-	file, err := config.Parse("schedules.toml", []byte("[jobs.backup]\nschedule = \"manual\"\n"))
+	file, err := config.Parse("schedules.toml", []byte("[jobs.backup]\nschedule = \"manual\"\n"), nil)
 	must(t, err)
 	s, err := scheduler.New(scheduler.Options{})
 	must(t, err)

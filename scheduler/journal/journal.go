@@ -37,14 +37,17 @@ type Batch struct {
 	LastRun int64
 	Jobs    []JobState
 	Queued  []Queued // each replaces any earlier one with its key
-	Records []Record // each replaces any earlier one with its run id
-	Logs    []Output
-	Changes []Change
+	// Recalled lists the runs whose records go, since they never began. Only the Dispatch of a
+	// scheduler's Remote is given any, so a journal that serves none may ignore it.
+	Recalled []int64
+	Records  []Record // each replaces any earlier one with its run id
+	Logs     []Output
+	Changes  []Change
 }
 
 // Empty reports whether there is nothing to commit.
 func (b *Batch) Empty() bool {
-	return len(b.Forget)+len(b.Jobs)+len(b.Queued)+len(b.Records)+len(b.Logs)+len(b.Changes) == 0
+	return len(b.Forget)+len(b.Jobs)+len(b.Queued)+len(b.Recalled)+len(b.Records)+len(b.Logs)+len(b.Changes) == 0
 }
 
 // Output is a piece of the log of a run that has a record.

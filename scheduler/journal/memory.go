@@ -36,7 +36,7 @@ func NewMemory() *Memory {
 }
 
 // NewVolatile returns an empty journal for one scheduler alone. It saves the room
-// for the jobs' states, so no other scheduler can carry on from it.
+// for the jobs' progress, so no other scheduler can carry on from it.
 func NewVolatile() *Memory {
 	m := NewMemory()
 	m.volatile = true
@@ -83,6 +83,10 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 			m.job(q.Job).queue(q)
 		}
 	}
+	for _, id := range b.Recalled {
+		m.unlist(id)
+		delete(m.runs, id)
+	}
 	for _, record := range b.Records {
 		m.put(record)
 	}
@@ -123,15 +127,22 @@ func (job *memoryJob) queue(q Queued) {
 	}
 }
 
+// unlist takes a run off its job's list and returns it, or nil if there is none.
+func (m *Memory) unlist(id int64) *memoryRun {
+	run := m.runs[id]
+	if run != nil {
+		ids := &m.job(run.record.Job).ids[run.record.Status.Kind()]
+		i, _ := slices.BinarySearch(*ids, id)
+		*ids = slices.Delete(*ids, i, i+1)
+	}
+	return run
+}
+
 func (m *Memory) put(record Record) {
-	job, run := m.job(record.Job), m.runs[record.Run]
+	job, run := m.job(record.Job), m.unlist(record.Run)
 	if run == nil {
 		run = &memoryRun{}
 		m.runs[record.Run] = run
-	} else {
-		ids := &job.ids[run.record.Status.Kind()]
-		i, _ := slices.BinarySearch(*ids, record.Run)
-		*ids = slices.Delete(*ids, i, i+1)
 	}
 	run.record = record
 	ids := &job.ids[record.Status.Kind()]

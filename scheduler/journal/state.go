@@ -63,7 +63,7 @@ type Origin int64
 const SlotOrigin Origin = -1
 
 // Queued is a trigger that waits, or a follower's place for an origin. A job may have
-// thousands, so each is stored by itself, and not with the job's state.
+// thousands, so each is stored by itself, and not with the job's progress.
 type Queued struct {
 	Job string
 	Seq int64 // its key among the job's, and their order

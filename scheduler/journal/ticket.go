@@ -16,6 +16,7 @@ type Ticket struct {
 	Origin   Origin
 	Deadline time.Time // after which the run is missed, and must not begin; zero for none
 	Version  int64     // of the job's values when the run was claimed
+	Machine  int64     // the one that has room for it, if the scheduler has machines
 
 	// The job's settings of that moment, which hold until the run ends.
 	Release int64
@@ -49,6 +50,9 @@ type Outcome struct {
 	Changes Values
 	// Elsewhere is set for a run that took place in another process.
 	Elsewhere *Elsewhere
+	// Recalled says that a remote run has not begun, and cannot any more. It gets no record,
+	// and what it was claimed for waits again.
+	Recalled bool
 }
 
 // Elsewhere says where and when a remote run took place.

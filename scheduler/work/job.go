@@ -113,6 +113,13 @@ type Limits struct {
 	Memory int64
 }
 
+// Machine is somewhere else that runs take place, with limits of its own.
+type Machine struct {
+	ID      int64          // by which tickets name it
+	Workers map[string]int // how many runs of each [Policy.Queue] it takes at once
+	Memory  int64          // as in [Limits], for all its queues together
+}
+
 // Check refuses limits that make no sense.
 func (l Limits) Check() error {
 	if l.Workers < 0 || l.Memory < 0 {

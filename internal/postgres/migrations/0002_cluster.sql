@@ -15,7 +15,7 @@ CREATE VIEW held_locks AS
     WHERE locktype = 'advisory' AND objsubid = 2 AND granted
       AND database = (SELECT oid FROM pg_database WHERE datname = current_database());
 
--- The numbers are LockClass and LockLeader.
+-- The numbers are NodeLockClass, lockClass and lockLeader.
 CREATE VIEW working_nodes AS
     SELECT * FROM nodes
     WHERE session IN (SELECT id FROM held_locks WHERE class = x'77617364'::int) AND seen > clock_timestamp() - interval '3 s';

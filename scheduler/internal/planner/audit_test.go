@@ -132,6 +132,9 @@ func (a *audit) resumed(name string) {
 }
 
 func (a *audit) committed(plan Plan, stored journal.Snapshot) {
+	for _, id := range plan.Batch.Recalled {
+		a.recall(a.records[id])
+	}
 	for _, r := range plan.Batch.Records {
 		a.enter(r)
 	}
@@ -150,6 +153,28 @@ func (a *audit) committed(plan Plan, stored journal.Snapshot) {
 	a.checkWaiting(stored)
 	if a.chains != nil {
 		a.checkChains(plan, stored)
+	}
+}
+
+// recall owes again what a run was claimed for.
+func (a *audit) recall(r journal.Record) {
+	delete(a.records, r.Run)
+	a.running = slices.DeleteFunc(a.running, func(c *Claim) bool { return c.ID == r.Run })
+	for _, other := range a.books {
+		delete(other.overtaken, r.Job)
+	}
+	switch b := a.books[r.Job]; {
+	case r.Attempt > 1:
+	case r.Cause == journal.Manual:
+		a.promised = append(a.promised, r.Run)
+	case r.Cause == journal.Schedule || r.Cause == journal.CatchUp:
+		b.owed = append(b.owed, r.Due)
+		if b.job.Disabled || b.job.Rule == nil || !b.job.Rule.Next(r.Due.Add(-1)).Equal(r.Due) {
+			b.dropped = append(b.dropped, r.Due)
+		}
+	}
+	if a.chains != nil {
+		delete(a.chains.seen, originAt{r.Job, r.Origin, r.Due.UnixNano()})
 	}
 }
 

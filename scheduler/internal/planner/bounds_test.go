@@ -95,18 +95,3 @@ func TestAnEditOfARuleThatIsNotKnownLeavesARecord(t *testing.T) {
 		t.Errorf("the job stands %s", status.Standing)
 	}
 }
-
-func TestAQueueTakesOnlyWhatItsMachinesHaveMemoryFor(t *testing.T) {
-	for _, c := range []struct {
-		budget int64
-		want   int
-	}{{50, 6}, {60, 3}, {500, 3}, {10, 10}} {
-		p := planned(crowd(10, func(_ int, job *work.Job) { job.Queue, job.Memory = "q", c.budget }))
-		machine := work.Limits{Workers: 8, Memory: 100}
-		p.SetQueues(map[string][]work.Limits{"q": {machine, machine, machine}})
-		p.Advance(epoch.Add(time.Hour))
-		if got := len(p.Plan().Starts); got != c.want {
-			t.Errorf("three machines of 100 start %d runs of %d, want %d", got, c.budget, c.want)
-		}
-	}
-}

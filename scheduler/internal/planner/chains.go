@@ -197,7 +197,7 @@ func (p *Planner) overtake(e *entry, latest *journal.Waiting) {
 			}
 		}
 	}
-	waits := func(w journal.Waiting) bool { return w.Cause == journal.After && w.Attempt == 1 }
+	waits := func(w journal.Waiting) bool { return w.Cause == journal.After && w.Attempt == 1 && w.Origin == 0 }
 	if i := slices.IndexFunc(e.state.Waiting, waits); i >= 0 {
 		if latest.At = e.state.Waiting[i].At; e.state.Waiting[i].Due.Equal(latest.Due) { // it is the same slot
 			e.state.Waiting = slices.Delete(e.state.Waiting, i, i+1)

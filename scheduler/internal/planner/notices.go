@@ -7,7 +7,7 @@ import (
 )
 
 // This file keeps the news of jobs with Notify until it is delivered. A notice is part
-// of its job's state, so it commits with the record that it tells of.
+// of its job's progress, so it commits with the record that it tells of.
 
 const maxNotices = 20
 

@@ -300,6 +300,11 @@ func (p *Planner) holds(e *entry, w journal.Waiting) bool {
 	if !e.present() {
 		return false
 	}
+	if w.Origin != journal.SlotOrigin {
+		if _, waits := e.findRecalled(int64(w.Origin)); waits {
+			return true
+		}
+	}
 	untaken := journal.Waiting{Due: e.next, LastDue: w.LastDue, Attempt: 1}
 	return slices.ContainsFunc(e.state.Waiting, func(other journal.Waiting) bool { return meets(other, e.originOf(other)) }) ||
 		slices.ContainsFunc(e.origins.touching(w), func(q *journal.Queued) bool { return !q.Settled }) ||

@@ -104,8 +104,9 @@ func New(from journal.Snapshot, config Config, now time.Time) *Planner {
 	p := &Planner{
 		config: config, now: now, looked: now, latest: now, lastRun: from.LastRun,
 		jobs: map[string]*stub{}, running: map[int64]*Claim{}, forgotten: map[string]int64{},
-		waits: map[*Wait]bool{}, noticed: map[*entry]bool{}, resources: newResources(), chains: newChains(),
+		waits: map[*Wait]bool{}, noticed: map[*entry]bool{}, chains: newChains(),
 	}
+	p.resources = newResources(p.running)
 	for _, state := range from.Jobs {
 		p.entry(state.Job).state = state
 		p.seq = max(p.seq, state.StartSeq, state.EndSeq)
@@ -163,7 +164,7 @@ func (p *Planner) refresh(e *entry) {
 	}
 }
 
-// touch puts the job's state in the next batch.
+// touch puts the job's progress in the next batch.
 func (p *Planner) touch(e *entry) {
 	if !e.changed && !p.config.Unjournaled {
 		e.changed = true

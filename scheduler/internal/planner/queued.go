@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/wasched/wasched/scheduler/journal"
@@ -83,6 +84,23 @@ func (p *Planner) add(e *entry, q journal.Queued) *journal.Queued {
 	return &q
 }
 
+// recalledSeq puts a trigger that was recalled ahead of all that have had no claim, whose Seq is positive.
+func recalledSeq(run int64) int64 { return math.MinInt64 + run }
+
+// findRecalled returns the place of such a trigger among its job's, and whether it is there.
+func (e *entry) findRecalled(run int64) (int, bool) {
+	return slices.BinarySearchFunc(e.triggers, &journal.Queued{Seq: recalledSeq(run)}, bySeq)
+}
+
+func (p *Planner) addRecalled(e *entry, w journal.Waiting) {
+	q := &journal.Queued{Job: e.name, Seq: recalledSeq(w.Run), Waiting: w}
+	i, _ := e.findRecalled(w.Run)
+	e.triggers = slices.Insert(e.triggers, i, q)
+	p.store(q)
+}
+
+func bySeq(a, b *journal.Queued) int { return cmp.Compare(a.Seq, b.Seq) }
+
 func (p *Planner) store(q *journal.Queued) {
 	if !p.config.Unjournaled {
 		p.out.Batch.Queued = append(p.out.Batch.Queued, *q)
@@ -140,7 +158,7 @@ func without(list []*journal.Queued, q *journal.Queued) []*journal.Queued {
 		list[0] = nil
 		return list[1:]
 	}
-	i, _ := slices.BinarySearchFunc(list, q, func(a, b *journal.Queued) int { return cmp.Compare(a.Seq, b.Seq) })
+	i, _ := slices.BinarySearchFunc(list, q, bySeq)
 	return slices.Delete(list, i, i+1)
 }
 

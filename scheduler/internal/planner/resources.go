@@ -16,40 +16,30 @@ import (
 const maxPassedOver = 256
 
 type resources struct {
-	all      room // the limits on all runs together
+	workers  int                // for all runs together
+	all      room               // their memory; its claims are the planner's running
+	machines map[int64]*machine // nil while queues mean nothing: all jobs then share one pool
 	pools    []*pool
-	queues   map[string]*pool // nil while queues mean nothing: all jobs then share the one pool
+	queues   map[string]*pool // by name, if there are machines
 	locks    map[string]*lock
 	smallest int64 // no job's Memory is less
+
+	// The words for who has what are kept until a run starts or ends, since every job that waits may ask.
+	holders map[holding]string
 }
 
-func newResources() resources {
+func newResources(running map[int64]*Claim) resources {
 	return resources{
-		all: room{workers: work.DefaultWorkers}, pools: sharedPool(),
-		locks: map[string]*lock{}, smallest: math.MaxInt64,
+		workers: work.DefaultWorkers, all: room{claims: running}, pools: []*pool{{}},
+		locks: map[string]*lock{}, smallest: math.MaxInt64, holders: map[holding]string{},
 	}
 }
 
-func sharedPool() []*pool { return []*pool{{room: room{workers: math.MaxInt}}} }
-
-// room is a number of workers, on machines that each have so much memory.
-type room struct {
-	workers  int
-	machines []int64 // none if memory is not limited
-
-	used    int
-	memory  int64         // the sum of the budgets of what runs
-	budgets map[int64]int // how many runs have each
-
-	// As of the last plan:
-	keptFor   *entry    // the oldest job that lacks memory
-	keptUntil time.Time // by when that one has it for certain; zero if that is not known
-	holders   string    // the jobs that run, in words; empty until somebody asks
-}
-
-// pool is the room of one queue, and the jobs that could start in it.
+// pool is the machines of one queue, and the jobs that could start on them.
 type pool struct {
-	room
+	queue      string
+	machines   []*machine
+	largest    int64                 // the most memory that one of them has
 	ready      quadheap.Heap[*entry] // by due time
 	passedOver []*entry              // taken out of ready during a plan, for want of memory
 }
@@ -81,48 +71,26 @@ func (e *entry) moveTo(heap *quadheap.Heap[*entry]) {
 
 // SetLimits bounds all runs together.
 func (p *Planner) SetLimits(l work.Limits) {
-	p.all.workers, p.all.machines = cmp.Or(l.Workers, work.DefaultWorkers), nil
-	if l.Memory > 0 {
-		p.all.machines = []int64{l.Memory}
-	}
+	p.workers, p.all.limit = cmp.Or(l.Workers, work.DefaultWorkers), l.Memory
 }
 
-// SetQueues gives each queue the limits of the machines that serve it. One that is not
-// named has no workers. Its memory is limited only if that of each machine is. With nil,
-// queues mean nothing.
-func (p *Planner) SetQueues(queues map[string][]work.Limits) {
-	if (p.queues == nil) != (queues == nil) {
-		if p.queues, p.pools = nil, sharedPool(); queues != nil {
-			p.queues, p.pools = map[string]*pool{}, nil
-		}
-		for _, c := range p.running {
-			c.pool = p.poolOf(c.Queue)
-			c.pool.take(c.Memory, 1)
-		}
-		for _, s := range p.stubs(isWhole) {
-			p.queue(s.whole)
-		}
+// regroup puts the jobs in new pools, when queues begin or cease to mean something.
+func (p *Planner) regroup() {
+	p.queues, p.pools = map[string]*pool{}, nil
+	if p.machines == nil {
+		p.pools = []*pool{{}}
 	}
-	for name := range queues {
-		p.poolOf(name)
-	}
-	for name, pool := range p.queues {
-		pool.workers, pool.machines, pool.holders = 0, nil, ""
-		for _, machine := range queues[name] {
-			pool.workers, pool.machines = pool.workers+machine.Workers, append(pool.machines, machine.Memory)
-		}
-		if slices.Contains(pool.machines, 0) {
-			pool.machines = nil
-		}
+	for _, s := range p.stubs(isWhole) {
+		p.queue(s.whole)
 	}
 }
 
 func (p *Planner) poolOf(queue string) *pool {
-	if p.queues == nil {
+	if p.machines == nil {
 		return p.pools[0]
 	}
 	if p.queues[queue] == nil {
-		p.queues[queue] = &pool{}
+		p.queues[queue] = &pool{queue: queue}
 		p.pools = append(p.pools, p.queues[queue])
 	}
 	return p.queues[queue]
@@ -171,33 +139,33 @@ func (p *Planner) unpark(name string, pool *pool) {
 	}
 }
 
-// dispatch starts runs, oldest first. A job that lacks its lock or its pool holds up no other.
-// One that lacks memory does, or small jobs could starve a large one: only a run that is sure
-// to end before the large one could start goes ahead of it.
+// dispatch starts runs, oldest first. A job that lacks its lock or a worker of its queue holds
+// up no other. One that lacks memory may: see findRoom.
 func (p *Planner) dispatch() {
 	p.all.keptFor = nil
-	for _, pool := range p.pools {
-		pool.keptFor = nil
+	for _, m := range p.machines {
+		m.keptFor = nil
 	}
-	for p.followChains(); p.started && !p.stopping && p.all.used < p.all.workers; p.followChains() {
+	for p.followChains(); p.started && !p.stopping && len(p.running) < p.workers; p.followChains() {
 		e := p.oldestReady()
 		if e == nil {
 			break
 		}
-		pool := e.place.pool
-		switch l := p.locks[e.job.Lock]; {
-		case l != nil && l.holder != nil:
+		if l := p.locks[e.job.Lock]; l != nil && l.holder != nil {
 			l.park(e)
-		case !p.admits(&p.all, e) || !p.admits(&pool.room, e):
-			e.moveTo(nil)
-			pool.passedOver = append(pool.passedOver, e)
-		default:
-			// Since it was queued, the clock may have gone back or a follower filled up.
-			if w, queued := p.head(e); w != nil && p.heldBy(e, *w) == nil {
-				p.start(e, w, queued)
-			}
-			p.refresh(e)
+			continue
 		}
+		machine, found := p.findRoom(e)
+		if !found {
+			e.moveTo(nil)
+			e.place.pool.passedOver = append(e.place.pool.passedOver, e)
+			continue
+		}
+		// Since it was queued, the clock may have gone back or a follower filled up.
+		if w, queued := p.head(e); w != nil && p.heldBy(e, *w) == nil {
+			p.start(e, w, queued, machine)
+		}
+		p.refresh(e)
 	}
 	for _, pool := range p.pools {
 		for _, e := range pool.passedOver {
@@ -218,10 +186,7 @@ func (p *Planner) MayStart() bool { return len(p.breaks)+len(p.unsure) > 0 || p.
 func (p *Planner) oldestReady() (oldest *entry) {
 	var least quadheap.Key
 	for _, pool := range p.pools {
-		if pool.ready.Len() == 0 || pool.used >= pool.workers {
-			continue
-		}
-		if n := len(pool.passedOver); n >= maxPassedOver || n > 0 && (!p.all.fits(p.smallest) || !pool.fits(p.smallest)) {
+		if pool.ready.Len() == 0 || !p.mayTake(pool) {
 			continue
 		}
 		if e, key := pool.ready.Top(); oldest == nil || key.Before(least) {
@@ -231,76 +196,16 @@ func (p *Planner) oldestReady() (oldest *entry) {
 	return oldest
 }
 
-// admits reports whether a room has memory for a job now. The first that it turns away
-// has that memory kept for it.
-func (p *Planner) admits(r *room, e *entry) bool {
-	job := e.job
-	switch fits := r.fits(job.Memory); {
-	case !fits && r.keptFor == nil:
-		r.keptFor, r.keptUntil = e, p.freeBy(r, job.Memory)
+// mayTake reports whether a pool has a free worker and, once a job has lacked memory in this
+// plan, memory that a smaller one could have.
+func (p *Planner) mayTake(pool *pool) bool {
+	untried := len(pool.passedOver) == 0
+	if !untried && (len(pool.passedOver) >= maxPassedOver || !p.all.fits(p.smallest)) {
 		return false
-	case !fits || r.keptFor == nil:
-		return fits
 	}
-	sameLock := func(older *entry) bool { return job.Lock != "" && older.job.Lock == job.Lock }
-	return job.Timeout > 0 && (r.keptUntil.IsZero() || !p.now.Add(job.Timeout).After(r.keptUntil)) &&
-		!slices.ContainsFunc(e.place.pool.passedOver, sameLock)
-}
-
-// fits reports whether there is memory for one more run. A machine that runs nothing takes
-// any, and none takes more of this size than its own memory holds.
-func (r *room) fits(budget int64) bool {
-	if r.used < len(r.machines) || len(r.machines) == 0 {
-		return true
-	}
-	var total, places int64
-	for _, memory := range r.machines {
-		total, places = total+memory, places+max(1, memory/max(1, budget))
-	}
-	for size, runs := range r.budgets {
-		if size >= max(1, budget) {
-			places -= int64(runs)
-		}
-	}
-	return r.memory+budget <= total && places > 0
-}
-
-// take adds n runs with that budget; n may be negative.
-func (r *room) take(budget int64, n int) {
-	r.used, r.memory, r.holders = r.used+n, r.memory+int64(n)*budget, ""
-	if r.budgets == nil {
-		r.budgets = map[int64]int{}
-	}
-	if r.budgets[budget] += n; r.budgets[budget] == 0 && len(r.budgets) > 8 { // a few stay, to save the map's work
-		delete(r.budgets, budget)
-	}
-}
-
-// claimsIn lists the runs in a room, in no order.
-func (p *Planner) claimsIn(r *room) (list []*Claim) {
-	for _, c := range p.running {
-		if r == &p.all || r == &c.pool.room {
-			list = append(list, c)
-		}
-	}
-	return list
-}
-
-// freeBy returns when timeouts will have made room for a budget, or zero if they may not.
-func (p *Planner) freeBy(r *room, budget int64) time.Time {
-	if !r.fits(p.smallest) {
-		return p.now // nothing could go ahead anyway
-	}
-	timed := slices.DeleteFunc(p.claimsIn(r), func(c *Claim) bool { return c.Timeout == 0 })
-	slices.SortFunc(timed, func(a, b *Claim) int { return a.Started.Add(a.Timeout).Compare(b.Started.Add(b.Timeout)) })
-	for _, c := range timed {
-		r.take(c.Memory, -1)
-		defer r.take(c.Memory, 1)
-		if r.fits(budget) {
-			return c.Started.Add(c.Timeout)
-		}
-	}
-	return time.Time{}
+	return p.machines == nil || slices.ContainsFunc(pool.machines, func(m *machine) bool {
+		return m.hasWorker(pool.queue) && (untried || m.fits(p.smallest))
+	})
 }
 
 // occupy gives a run its worker, its memory and its lock.
@@ -311,19 +216,23 @@ func (p *Planner) occupy(e *entry, c *Claim) {
 		}
 		p.locks[c.Lock].holder = c
 	}
-	c.entry, c.pool = e, p.poolOf(c.Queue)
-	p.all.take(c.Memory, 1)
-	c.pool.take(c.Memory, 1)
-	p.running[c.ID], e.running = c, append(e.running, c)
+	c.entry, e.running = e, append(e.running, c)
+	p.all.enter(c)
+	if m := p.machines[c.Machine]; m != nil {
+		m.enter(c)
+	}
+	clear(p.holders)
 	p.out.Starts = append(p.out.Starts, c)
 }
 
 // vacate takes them back.
 func (p *Planner) vacate(c *Claim) {
-	delete(p.running, c.ID)
 	c.entry.running = slices.DeleteFunc(c.entry.running, func(other *Claim) bool { return other == c })
-	p.all.take(c.Memory, -1)
-	c.pool.take(c.Memory, -1)
+	p.all.leave(c)
+	if m := p.machines[c.Machine]; m != nil {
+		m.leave(c)
+	}
+	clear(p.holders)
 	if l := p.locks[c.Lock]; l != nil {
 		l.holder = nil
 		for _, pool := range p.pools {

@@ -199,6 +199,11 @@ func (p *Planner) editRule(e *entry, rule *calendar.Rule) {
 			after = Earlier(after, w.Due.Add(-1))
 		}
 	}
+	for _, c := range e.running { // one may yet be recalled
+		if isSlot(journal.Waiting{Cause: c.Cause, Attempt: c.Attempt}) {
+			after = Earlier(after, c.Due.Add(-1))
+		}
+	}
 	why := because(journal.WhyChanged)
 	if e.job.Disabled {
 		why = because(journal.WhyDisabled)

@@ -21,7 +21,6 @@ type Claim struct {
 	Adopted bool // from an earlier planner
 
 	entry    *entry
-	pool     *pool
 	canceled string // why, once it is asked to end
 	// stalledUntil is when it began, if its commit took long.
 	stalledUntil time.Time
@@ -82,7 +81,7 @@ func (p *Planner) head(e *entry) (*journal.Waiting, *journal.Queued) {
 }
 
 // start claims the job's head.
-func (p *Planner) start(e *entry, head *journal.Waiting, queued *journal.Queued) {
+func (p *Planner) start(e *entry, head *journal.Waiting, queued *journal.Queued, machine int64) {
 	w, rest := e.slots.split(*head, head.Due)
 	if queued != nil {
 		p.unlink(e, queued)
@@ -94,7 +93,7 @@ func (p *Planner) start(e *entry, head *journal.Waiting, queued *journal.Queued)
 	p.closeRow(e)
 	c := newClaim(e.job, p.now, journal.Ticket{
 		ID: p.runID(w), Job: e.name, Due: w.Due, Attempt: w.Attempt, Cause: w.Cause, Origin: e.originOf(w),
-		Deadline: e.deadline(w), Version: e.state.Version,
+		Deadline: e.deadline(w), Version: e.state.Version, Machine: machine,
 	})
 	p.occupy(e, c)
 	p.write(c.Record())
@@ -126,6 +125,10 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 	}
 	e, record := c.entry, c.Record()
 	p.vacate(c)
+	if o.Recalled && !c.Canceled() {
+		p.putBack(c)
+		return
+	}
 	if at := o.Elsewhere; at == nil {
 		record.Started, record.Duration = when.Started, when.Took
 	} else if record.Node, record.Duration = at.Node, at.Took; !at.Started.IsZero() || at.Node == "" {
@@ -135,6 +138,8 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 	record.Status = cmp.Or(o.Status, journal.OK)
 	if o.Err != nil {
 		record.Status, record.Error = cmp.Or(o.Status, journal.Failed), o.Err.Error()
+	} else if o.Recalled {
+		record.Status = journal.Canceled
 	}
 	// It may have read values that are out of date by now. As a failure, it may be retried.
 	if record.Status == journal.OK && len(o.Changes) > 0 && c.Version != e.state.Version {
@@ -157,6 +162,43 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 	if e.job != nil && e.job.Disabled { // an adopted run's job may be gone
 		p.dropWake(e)
 	}
+}
+
+// putBack undoes a claim whose run never began. It waits again, ahead of what its job has
+// waiting, unless an edit has taken its slot away meanwhile.
+func (p *Planner) putBack(c *Claim) {
+	if m := p.machines[c.Machine]; m != nil {
+		m.avoidedUntil = p.now.Add(avoidFor)
+	}
+	p.out.Batch.Recalled = append(p.out.Batch.Recalled, c.ID)
+	e, w := c.entry, single(c.Due, c.Cause)
+	w.Attempt = c.Attempt
+	if !isSlot(w) {
+		w.Origin = c.Origin
+	}
+	if c.Attempt > 1 {
+		w.At = Earlier(c.Started, p.now)
+	} else if c.Cause == journal.Manual {
+		w.Run = c.ID // which was promised to whoever asked
+	}
+	switch {
+	case e.job != nil && e.job.Disabled:
+		p.pass(e, w, journal.Missed, because(journal.WhyDisabled))
+	case e.job != nil && w.Attempt > e.job.Retries+1:
+		p.pass(e, w, journal.Canceled, because(journal.WhyNoRetries))
+	case isSlot(w) && w.Due.After(e.state.Cursor): // the clock has gone back, so it will come again
+		p.pass(e, w, journal.Missed, because(journal.WhyEarly))
+	case e.job != nil && isSlot(w) && !e.slots.has(w.Due):
+		p.pass(e, w, journal.Missed, because(journal.WhyChanged))
+	case w.Run != 0:
+		p.addRecalled(e, w)
+	default:
+		e.state.Waiting = slices.Insert(e.state.Waiting, 0, w)
+		if e.active() {
+			p.expire(e)
+		}
+	}
+	p.refresh(e)
 }
 
 // conclude makes the record of a run final, and arranges its retry.

@@ -178,6 +178,9 @@ func (w *world) step() {
 			if w.rand.IntN(10) == 0 && w.calm > 0 {
 				result.Wake = w.now
 			}
+			if w.calm > 0 && w.rand.IntN(10) == 0 {
+				result = journal.Outcome{Recalled: true}
+			}
 			w.planner.End(c, result, Span{Started: c.Started, Ended: w.now})
 		}
 	}

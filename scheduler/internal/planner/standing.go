@@ -14,7 +14,7 @@ import (
 
 // This file says how a job is doing.
 
-// maxTroubleError bounds the error that a job's state holds, and writes with each commit.
+// maxTroubleError bounds the error that a job's progress holds, and writes with each commit.
 const maxTroubleError = 1000
 
 // standing is the one judgement of a job, which all that shows or tells of it goes by.
@@ -146,21 +146,59 @@ func (p *Planner) waitsFor(e *entry) string {
 		}
 		return fmt.Sprintf("the lock %q, held by %s", e.job.Lock, l.holder.Job)
 	}
-	pool := p.poolOf(e.job.Queue)
-	if pool.workers == 0 {
-		return fmt.Sprintf("a node that takes the queue %q", e.job.Queue)
+	return p.waitsForRoom(e)
+}
+
+// waitsForRoom asks the limits on all runs, and then the machines of the job's queue.
+func (p *Planner) waitsForRoom(e *entry) string {
+	job, pool := e.job, p.poolOf(e.job.Queue)
+	switch {
+	case p.machines != nil && len(pool.machines) == 0:
+		return fmt.Sprintf("a node that takes the queue %q", job.Queue)
+	case len(p.running) >= p.workers:
+		return p.wantOfWorkers(nil, p.workers)
+	case p.all.lacks(e):
+		return p.wantOfMemory(nil, e, &p.all, p.all.memory)
+	case p.machines == nil:
+		return ""
 	}
-	for _, r := range []*room{&p.all, &pool.room} {
-		switch {
-		case r.used >= r.workers:
-			return fmt.Sprintf("a worker (%s, in use by %s)", spell.Count(r.workers, "worker"), p.holdersOf(r))
-		case !r.fits(e.job.Memory):
-			return fmt.Sprintf("memory (%s in use by %s)", spell.FormatSize(r.memory), p.holdersOf(r))
-		case r.keptFor != nil && r.keptFor != e:
-			return fmt.Sprintf("memory (kept for %s; %s in use by %s)", r.keptFor.name, spell.FormatSize(r.memory), p.holdersOf(r))
+	for _, m := range pool.machines {
+		if job.Lock != "" && m.keptFor != nil && m.keptFor != e && m.keptFor.job.Lock == job.Lock {
+			return fmt.Sprintf("the lock %q, kept for %s", job.Lock, m.keptFor.name)
 		}
 	}
-	return ""
+	var closest *room // of the machines with a worker
+	workers, memory := 0, int64(0)
+	for _, m := range pool.machines {
+		workers, memory = workers+m.workers[job.Queue], memory+m.memory
+		switch {
+		case !pool.suits(m, job):
+		case !m.lacks(e):
+			return ""
+		case closest == nil || m.fits(job.Memory):
+			closest = &m.room
+		}
+	}
+	if closest == nil {
+		return p.wantOfWorkers(pool, workers)
+	}
+	return p.wantOfMemory(pool, e, closest, memory)
+}
+
+// lacks reports whether a room has too little memory for a job, or keeps it for another.
+func (r *room) lacks(e *entry) bool {
+	return !r.fits(e.job.Memory) || r.keptFor != nil && r.keptFor != e
+}
+
+func (p *Planner) wantOfWorkers(pool *pool, workers int) string {
+	return fmt.Sprintf("a worker (%s, in use by %s)", spell.Count(workers, "worker"), p.holdersOf(holding{pool, true}))
+}
+
+func (p *Planner) wantOfMemory(pool *pool, e *entry, r *room, used int64) string {
+	if r.fits(e.job.Memory) {
+		return fmt.Sprintf("memory (kept for %s; %s in use by %s)", r.keptFor.name, spell.FormatSize(used), p.holdersOf(holding{pool, false}))
+	}
+	return fmt.Sprintf("memory (%s in use by %s)", spell.FormatSize(used), p.holdersOf(holding{pool, false}))
 }
 
 func (p *Planner) waitsForParent(e *entry) string {
@@ -178,16 +216,23 @@ func (p *Planner) waitsForParent(e *entry) string {
 	return ""
 }
 
-// holdersOf names the jobs that have most of a room. The words are kept until a run starts
-// or ends there, since every job that waits may ask.
-func (p *Planner) holdersOf(r *room) string {
-	if r.holders != "" {
-		return r.holders
+// holding is the workers or the memory of a pool's machines or, with no pool, of all runs.
+type holding struct {
+	pool    *pool
+	workers bool // which only the runs of its own queue have
+}
+
+// holdersOf names the jobs that have most of it.
+func (p *Planner) holdersOf(h holding) string {
+	if text, known := p.holders[h]; known {
+		return text
 	}
 	runs, memory := map[string]int{}, map[string]int64{}
-	for _, c := range p.claimsIn(r) {
-		runs[c.Job]++
-		memory[c.Job] += c.Memory
+	for _, c := range p.running {
+		if h.pool == nil || slices.Contains(h.pool.machines, p.machines[c.Machine]) && (!h.workers || c.Queue == h.pool.queue) {
+			runs[c.Job]++
+			memory[c.Job] += c.Memory
+		}
 	}
 	names := slices.SortedFunc(maps.Keys(runs), func(a, b string) int {
 		return cmp.Or(cmp.Compare(memory[b], memory[a]), cmp.Compare(runs[b], runs[a]), cmp.Compare(a, b))
@@ -199,8 +244,10 @@ func (p *Planner) holdersOf(r *room) string {
 			parts[i] = fmt.Sprintf("%s ×%d", name, runs[name])
 		}
 	}
-	if r.holders = strings.Join(parts, ", "); len(names) > named {
-		r.holders += fmt.Sprintf(" and %d more", len(names)-named)
+	text := strings.Join(parts, ", ")
+	if len(names) > named {
+		text += fmt.Sprintf(" and %d more", len(names)-named)
 	}
-	return r.holders
+	p.holders[h] = text
+	return text
 }

@@ -1,6 +1,6 @@
 // Package journaltest holds the rules of a [journal.Journal] as tests.
 //
-// Like a scheduler, the tests give each record of a batch its job's state, never
+// Like a scheduler, the tests give each record of a batch its job's progress, never
 // move a run to another job, and log only to runs that have a record.
 package journaltest
 
