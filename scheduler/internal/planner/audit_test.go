@@ -20,6 +20,7 @@ type audit struct {
 	records  map[int64]journal.Record // all, also those that Keep has deleted
 	running  []*Claim
 	promised []int64
+	reloaded bool        // since the last commit, whose records may be of the policies before
 	chains   *chainAudit // nil if they may be edited
 }
 
@@ -98,7 +99,7 @@ func (a *audit) stepBack(d time.Duration) {
 }
 
 func (a *audit) loaded(jobs []*work.Job, limits work.Limits) {
-	a.limits = limits
+	a.limits, a.reloaded = limits, true
 	for name, b := range a.books {
 		b.ready = time.Time{}
 		b.removed = b.removed || !slices.ContainsFunc(jobs, func(j *work.Job) bool { return j.Name == name })
@@ -145,11 +146,12 @@ func (a *audit) committed(plan Plan, stored journal.Snapshot) {
 		}
 	}
 	for _, c := range plan.Starts {
-		a.start(c)
+		a.start(c, stored)
 	}
 	if len(stored.Running) != len(a.running) {
 		a.t.Fatalf("%d run, but the journal has %+v", len(a.running), stored.Running)
 	}
+	a.reloaded = false
 	a.checkWaiting(stored)
 	if a.chains != nil {
 		a.checkChains(plan, stored)
@@ -190,7 +192,7 @@ func (a *audit) enter(r journal.Record) {
 	}
 	b, first, last := a.books[r.Job], Later(r.Due, old.LastDue.Add(1)), Later(r.Due, r.LastDue)
 	want := int(max(r.Count, 1) - old.Count)
-	if r.Status == journal.Skipped && want > 1 && b.job.CatchUp == work.CatchUpAll && b.job.Overlap != work.OverlapReplace {
+	if r.Status == journal.Skipped && want > 1 && !a.reloaded && b.job.CatchUp == work.CatchUpAll && b.job.Overlap != work.OverlapReplace {
 		a.t.Fatalf("%+v skips the slots of a stall", r)
 	}
 	edited := r.Error == journal.WhyChanged || r.Error == journal.WhyDisabled
@@ -207,7 +209,7 @@ func (a *audit) enter(r journal.Record) {
 	}
 }
 
-func (a *audit) start(c *Claim) {
+func (a *audit) start(c *Claim, stored journal.Snapshot) {
 	b, r := a.books[c.Job], a.records[c.ID]
 	slot := r.Attempt == 1 && (r.Cause == journal.Schedule || r.Cause == journal.CatchUp)
 	switch job := b.job; {
@@ -227,7 +229,7 @@ func (a *audit) start(c *Claim) {
 	b.ready = time.Time{}
 	for name, other := range a.books {
 		if !other.ready.IsZero() && r.Attempt == 1 && Earlier(r.Due, a.now).After(other.ready) && !a.locked(other.job) &&
-			(c.Timeout == 0 || a.limits.Memory == 0 || len(a.running) == 0) {
+			!waitsSince(stored, r.Job, other.ready) && (c.Timeout == 0 || a.limits.Memory == 0 || len(a.running) == 0) {
 			// A younger slot may inherit a place in the queue, but not time after time.
 			if other.overtaken[r.Job]++; other.overtaken[r.Job] > 2 {
 				a.t.Fatalf("%s has waited since %v, and is again overtaken by %+v", name, other.ready, r)
@@ -235,6 +237,13 @@ func (a *audit) start(c *Claim) {
 		}
 	}
 	a.running = append(a.running, c)
+}
+
+// waitsSince reports whether a job has something that old waiting, and so has the earlier turn.
+func waitsSince(stored journal.Snapshot, job string, since time.Time) bool {
+	old := func(w journal.Waiting) bool { return !w.Due.After(since) }
+	return slices.ContainsFunc(stored.Queued, func(q journal.Queued) bool { return q.Job == job && !q.Settled && old(q.Waiting) }) ||
+		slices.ContainsFunc(stored.Jobs, func(s journal.JobState) bool { return s.Job == job && slices.ContainsFunc(s.Waiting, old) })
 }
 
 func (a *audit) checkWaiting(stored journal.Snapshot) {

@@ -182,10 +182,10 @@ func (p *Planner) missUnknown(e *entry, rule *calendar.Rule) {
 }
 
 // untaken is the span of the slots that are due but not yet taken, as after an outage or
-// during their jitter. It is empty for a paused job.
+// during their jitter, also if the clock has since gone back. It is empty for a paused job.
 func (p *Planner) untaken(e *entry) journal.Waiting {
 	w := single(e.state.Cursor.Add(1), journal.Schedule)
-	if w.LastDue = p.now; e.state.Paused {
+	if w.LastDue = Later(p.now, e.state.Edited); e.state.Paused {
 		w.LastDue = e.state.Cursor
 	}
 	return w
