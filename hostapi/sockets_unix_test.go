@@ -57,7 +57,7 @@ func TestGreedyRequestsLeaveConnectionsForAQuietRun(t *testing.T) {
 		})
 	}
 	for range 2 { // the second time shows that all was given back
-		nest(hostapi.MaxRequests, hostapi.MaxRequests, descriptor.Few, descriptor.Few)
+		nest(hostapi.MaxRequests, descriptor.Few+8, descriptor.Few+2, descriptor.Few) // the second leaves the third some
 	}
 }
 
