@@ -84,7 +84,11 @@ func (l *Loader) Look(ctx context.Context, from *Release, force bool) (*Release,
 	first := l.indexed == nil
 	l.pending = !l.readSchedules(from, force)
 	if l.pending {
-		return from, nil // its plugins wait too, since they may be part of the same change
+		// Its plugins wait too, since they may be part of the same change, but they settle meanwhile.
+		for _, t := range l.files {
+			t.observe(l.renamed)
+		}
+		return from, nil
 	}
 	next := *from
 	main := l.files[Main]

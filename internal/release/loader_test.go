@@ -212,6 +212,16 @@ func TestSaveInPlaceHasNoEffectUntilItIsWhole(t *testing.T) {
 	})
 }
 
+func TestFilesThatAreSavedTogetherSettleTogether(t *testing.T) {
+	withLoader(t, func(f *fixture) {
+		f.start(Main, jobA, "plugins/a.wasm", f.module("1"))
+		write(t, "plugins/a.wasm", f.module("22"))
+		write(t, Main, jobA+"workers = 1\n")
+		f.rest()
+		f.want(f.module("22"), "")
+	})
+}
+
 func TestOnlyJobsWhosePluginIsCompilingWait(t *testing.T) {
 	withLoader(t, func(f *fixture) {
 		f.start(Main, jobA, "plugins/a.wasm", f.module("1"))
