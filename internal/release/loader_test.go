@@ -262,12 +262,18 @@ func TestOnlyJobsWhosePluginIsCompilingWait(t *testing.T) {
 func TestFileThatChangesDuringItsCompileIsPassedOver(t *testing.T) {
 	withLoader(t, func(f *fixture) {
 		f.guard = func() error { return os.WriteFile("plugins/a.wasm", []byte(f.module("rest")), 0o644) }
-		f.start(Main, jobA, "plugins/a.wasm", f.module())
+		write(t, Main, jobA)
+		write(t, "plugins/a.wasm", f.module())
+		var err error
+		f.r, err = f.Look(f.Context(), f.r, true)
+		must(t, err)
+		synctest.Wait()
+		f.look()
 		if file := f.r.Files["plugins/a.wasm"]; file.Hash != "" || !file.Loading {
 			t.Errorf("the release has %+v", file)
 		}
 		f.guard = nil
-		f.rest()
+		f.start() // which waits until it is whole
 		f.want(f.module("rest"), "")
 	})
 }
