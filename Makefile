@@ -25,7 +25,7 @@ build: ## Build bin/wasched
 plugins: $(PLUGINS) ## Build the example plugins
 
 .SECONDEXPANSION:
-plugins/%.wasm: $$(wildcard plugins/src/$$*/*.go) $(wildcard sdk/go/*.go sdk/go/web/*.go)
+plugins/%.wasm: $$(wildcard plugins/src/$$*/*.go) $(wildcard sdk/go/*.go sdk/go/*/*.go)
 	GOOS=wasip1 GOARCH=wasm go -C plugins/src/$* build -o ../../$*.wasm
 
 test: ## Run the tests; those that need another program say so, and are skipped

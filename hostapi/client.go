@@ -110,15 +110,20 @@ func (c *Client) connect(r route, private bool) (net.Conn, error) {
 		}
 	}
 	conn, err := c.dialAny(ctx, r.account, addrs, to.port)
-	if err != nil || to.scheme == "http" {
+	if err != nil || to.scheme != "https" {
 		return conn, err
 	}
-	secure := tls.Client(conn, &tls.Config{ServerName: to.host, RootCAs: c.options.RootCAs, NextProtos: []string{"h2", "http/1.1"}})
+	secure := c.secure(conn, to, "h2", "http/1.1")
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
 	return secure, nil
+}
+
+// secure returns TLS over a connection, checked against the name that was dialled.
+func (c *Client) secure(conn net.Conn, to origin, protocols ...string) *tls.Conn {
+	return tls.Client(conn, &tls.Config{ServerName: to.host, RootCAs: c.options.RootCAs, NextProtos: protocols})
 }
 
 // resolve returns at least one address. A grant of localhost needs no private_network, so no
@@ -187,7 +192,7 @@ func (c *Client) dialAny(ctx context.Context, account *descriptor.Account, addrs
 	return nil, first
 }
 
-// Network is one job's grant of HTTP.
+// Network is one job's grant of HTTP and sockets.
 type Network struct {
 	Client  *Client
 	Hosts   []Grant
@@ -201,6 +206,11 @@ func (n *Network) check(to origin) error {
 	return nil
 }
 
+// anywhere reports whether a granted host may have an address that is not public.
+func (n *Network) anywhere(to origin) bool {
+	return n.Private || to.host == localhost || isAddress(to.host)
+}
+
 // gate is the only way to a Client's connections. Each redirect passes it again.
 type gate struct {
 	*Network
@@ -208,7 +218,7 @@ type gate struct {
 }
 
 func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
-	to, err := originOf(req.URL)
+	to, err := webOriginOf(req.URL)
 	if err == nil {
 		err = g.check(to)
 	}
@@ -219,7 +229,7 @@ func (g gate) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, failf(codeDenied, "a redirect was refused: %v", err) // the first URL passed when it was opened
 	}
 	transport := g.Client.public
-	if g.Private || to.host == localhost || isAddress(to.host) {
+	if g.anywhere(to) {
 		transport = g.Client.anywhere
 	}
 	ctx := req.Context()

@@ -251,10 +251,10 @@ func (x *extism) varSet(keyAt, valueAt uint64) {
 func (x *extism) httpRequest(headAt, bodyAt uint64) uint64 {
 	r, err := x.parseRequest(x.block(headAt))
 	x.must("http_request", err)
-	x.must("http_request", r.open(x.guest.Descriptors()))
+	x.must("http_request", r.open(x.guest))
 	defer r.close()
 	r.held, r.length = x.block(bodyAt), -1 // it is in the budget already, so it goes whole at any size
-	x.must("http_request", r.send(x.guest.Context()))
+	x.must("http_request", r.send())
 
 	x.status, x.headers = r.resp.StatusCode, map[string]string{}
 	for name, values := range r.resp.Header {

@@ -25,11 +25,13 @@ type origin struct {
 	port   uint16
 }
 
+const tcp = "tcp"
+
 var defaultPorts = map[string]uint16{"http": 80, "https": 443}
 
 // ParseGrant reads "api.example.com" (HTTPS on 443), "*.example.org" (every name below that
-// one), "example.com:8443" or "http://127.0.0.1:9000". Its error says what to write instead,
-// and never repeats a password, path or query.
+// one), "example.com:8443", "http://127.0.0.1:9000" or, for a socket, "tcp://db.internal:5432".
+// Its error says what to write instead, and never repeats a password, path or query.
 func ParseGrant(text string) (Grant, error) {
 	scheme, rest, found := strings.Cut(strings.TrimSpace(text), "://")
 	if !found || strings.ContainsAny(scheme, "/?#@") {
@@ -40,7 +42,7 @@ func ParseGrant(text string) (Grant, error) {
 	}
 	u, err := url.Parse(scheme + "://" + rest)
 	if err != nil {
-		return Grant{}, errors.New(`not a host: write it like "api.example.com", "example.com:8443" or "http://127.0.0.1:9000"`)
+		return Grant{}, errors.New(`not a host: write it like "api.example.com", "http://127.0.0.1:9000" or "tcp://db.internal:5432"`)
 	}
 	var g Grant
 	if u.Host, g.below = strings.CutPrefix(u.Host, "*."); strings.Contains(u.Host, "*") {
@@ -84,8 +86,8 @@ func (o origin) String() string {
 	if o.port != defaultPorts[o.scheme] {
 		text += ":" + strconv.Itoa(int(o.port))
 	}
-	if o.scheme == "http" {
-		text = "http://" + text
+	if o.scheme != "https" {
+		text = o.scheme + "://" + text
 	}
 	return text
 }
@@ -100,11 +102,22 @@ var (
 
 const maxHostName = 253
 
-// originOf is the only reader of a URL's host, for grants, requests and redirects alike.
+// webOriginOf is originOf for the URL of a request.
+func webOriginOf(u *url.URL) (origin, error) {
+	if defaultPorts[u.Scheme] == 0 {
+		return origin{}, errors.New("only https:// and http:// can be used")
+	}
+	return originOf(u)
+}
+
+// originOf is the only reader of a host, for grants, sockets, requests and redirects alike.
 func originOf(u *url.URL) (origin, error) {
 	o := origin{scheme: u.Scheme, port: defaultPorts[u.Scheme]}
-	if o.port == 0 {
-		return origin{}, errors.New("only https:// and http:// can be used")
+	if o.port == 0 && o.scheme != tcp {
+		return origin{}, errors.New(`only https://, http:// and tcp:// can be used: a database or a mail server is "tcp://host:port"`)
+	}
+	if o.scheme == tcp && u.Port() == "" {
+		return origin{}, errors.New(`a socket needs a port: write it like "tcp://db.internal:5432"`)
 	}
 	if port := u.Port(); port != "" {
 		n, err := strconv.ParseUint(port, 10, 16)

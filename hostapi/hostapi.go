@@ -1,5 +1,5 @@
 // Package hostapi is what plugins import from the module "wasched": a log, queries about
-// schedules, the job's state, and HTTP to granted hosts. It serves Extism's imports as well.
+// schedules, the job's state, and HTTP and sockets to granted hosts. It serves Extism's imports as well.
 //
 // Give [Functions] to the runtime once, and tell each run who it is with [With]:
 //
@@ -55,8 +55,8 @@ type Host struct {
 	Config []string  // as KEY=value; of equal keys the last wins
 
 	requests  []*request // by handle
-	httpError string
-	extism    *extism // nil until it is used
+	httpError string     // of the last function of the network that failed
+	extism    *extism    // nil until it is used
 }
 
 // Close ends the requests that the run left open. Call it once the run has returned.
@@ -108,6 +108,7 @@ const (
 	codeInvalid  = -3
 	codeLimit    = -4
 	codeIO       = -5
+	codeAgain    = -6 // from a request that is set not to wait
 )
 
 // failure is an error that has its own code.
@@ -174,15 +175,28 @@ func Functions() []runtime.Function {
 		function("kv_set", types{i32, i32, i32, i32}, types{i32}, kvSet),
 		function("kv_delete", types{i32, i32}, types{i32}, kvDelete),
 		function("kv_keys", types{i32, i32}, types{i32}, kvKeys),
-		function("http_open", types{i32, i32, i32, i32, i32, i32}, types{i32}, httpFunction(httpOpen)),
+		function("http_open", types{i32, i32, i32, i32, i32, i32}, types{i32}, networkFunction(httpOpen)),
 		function("http_timeout", types{i32, i32}, types{i32}, onHandle(httpTimeout)),
+		function("http_no_redirect", types{i32}, types{i32}, onHandle(httpNoRedirect)),
+		function("http_nonblock", types{i32}, types{i32}, onHandle(httpNonblock)),
 		function("http_write", types{i32, i32, i32}, types{i32}, onHandle(httpWrite)),
 		function("http_send", types{i32}, types{i32}, onHandle(httpSend)),
 		function("http_headers", types{i32, i32, i32}, types{i32}, onHandle(httpHeaders)),
 		function("http_read", types{i32, i32, i32}, types{i32}, onHandle(httpRead)),
 		function("http_close", types{i32}, types{i32}, onHandle(httpClose)),
 		function("http_error", types{i32, i32}, types{i32}, httpError),
+		function("tcp_connect", types{i32, i32, i32}, types{i32}, networkFunction(tcpConnect)),
+		function("tcp_begin", types{i32, i32, i32}, types{i32}, networkFunction(tcpBegin)),
+		function("tcp_finish", types{i32}, types{i32}, onSocket((*socket).finish)),
+		function("tls_start", types{i32}, types{i32}, onSocket((*socket).startTLS)),
+		function("tls_begin", types{i32}, types{i32}, onSocket((*socket).beginTLS)),
 	}, extismFunctions()...)
+}
+
+// UsesNetwork reports whether a plugin imports a function by which it could use a grant of hosts.
+func UsesNetwork(p *runtime.Plugin) bool {
+	return p.ImportsFunction(Module, "http_open") || p.ImportsFunction(ExtismModule, "http_request") ||
+		p.ImportsFunction(Module, "tcp_connect") || p.ImportsFunction(Module, "tcp_begin")
 }
 
 func function(name string, params, results []api.ValueType, body func(call) int64) runtime.Function {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/tetratelabs/wazero/api"
@@ -14,8 +15,8 @@ import (
 // MaxRequests is how many requests a run may have open at once.
 const MaxRequests = 16
 
-// httpFunction adapts a function that says why it failed, and keeps that for http_error.
-func httpFunction(body func(call) (int, error)) func(call) int64 {
+// networkFunction adapts a function that says why it failed, and keeps that for http_error.
+func networkFunction(body func(call) (int, error)) func(call) int64 {
 	return func(c call) int64 {
 		result, err := body(c)
 		c.guest.Check() // a request that ended with the run is not the guest's to handle
@@ -29,7 +30,7 @@ func httpFunction(body func(call) (int, error)) func(call) int64 {
 
 // onHandle adapts a function whose first parameter is a handle.
 func onHandle(body func(call, *request) (int, error)) func(call) int64 {
-	return httpFunction(func(c call) (int, error) {
+	return networkFunction(func(c call) (int, error) {
 		handle, open := int(api.DecodeI32(c.params[0])), c.host.requests
 		if handle < 0 || handle >= len(open) || open[handle] == nil {
 			return 0, failf(codeInvalid, "%d is not the handle of an open request", handle)
@@ -67,7 +68,7 @@ func httpOpen(c call) (int, error) {
 	if handle < 0 {
 		return 0, failf(codeLimit, "%d requests are open: close one first", MaxRequests)
 	}
-	if err := r.open(c.guest.Descriptors()); err != nil {
+	if err := r.open(c.guest); err != nil {
 		return 0, err
 	}
 	h.requests[handle] = r
@@ -84,18 +85,45 @@ func httpTimeout(c call, r *request) (int, error) {
 	return 0, nil
 }
 
+// httpNoRedirect is http_no_redirect(handle).
+func httpNoRedirect(_ call, r *request) (int, error) {
+	if r.written > 0 || r.sent {
+		return 0, failf(codeInvalid, "redirects must be turned off before the request is written or sent")
+	}
+	r.noRedirect = true
+	return 0, nil
+}
+
+// httpNonblock is http_nonblock(handle).
+func httpNonblock(c call, r *request) (int, error) {
+	if !c.guest.CanOpen() {
+		return 0, errTooManyOpen
+	}
+	r.nonblocking = true
+	return c.guest.Open(progress{r}, true), nil
+}
+
+// progress is a descriptor that is good only for waiting: it is ready when its request is.
+type progress struct{ *request }
+
+func (p progress) CanRead() bool          { return p.closed || p.sent && p.canRead() }
+func (p progress) CanWrite() bool         { return p.closed || p.canWrite() }
+func (progress) Read([]byte) (int, error) { return 0, syscall.ENOTSUP }
+func (progress) Put([]byte) (int, error)  { return 0, syscall.ENOTSUP }
+func (progress) Close() error             { return nil }
+
 // httpWrite is http_write(handle, ptr, len).
 func httpWrite(c call, r *request) (int, error) {
 	p := c.span(1)
 	if api.DecodeI32(c.params[2]) < 0 {
 		return 0, failf(codeLimit, "one write must be under 2GiB")
 	}
-	return len(p), r.write(c.guest.Context(), p)
+	return r.write(p)
 }
 
 // httpSend is http_send(handle).
 func httpSend(c call, r *request) (int, error) {
-	if err := r.send(c.guest.Context()); err != nil {
+	if err := r.send(); err != nil {
 		return 0, err
 	}
 	return r.resp.StatusCode, nil
@@ -122,7 +150,7 @@ func httpRead(c call, r *request) (int, error) {
 	if len(buf) == 0 {
 		return 0, failf(codeInvalid, "a read needs room for at least one byte")
 	}
-	return r.read(buf[:min(len(buf), maxHeld)])
+	return r.read(buf)
 }
 
 // httpClose is http_close(handle).

@@ -2,6 +2,7 @@ package hostapi_test
 
 import (
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -28,12 +29,15 @@ const (
 	privateAddr = "10.0.0.1"
 )
 
-// network is a made-up internet, on which every address leads to the test's own two servers:
-// port 443 to one with TLS, and any other to one without.
+// network is a made-up internet, on which every address leads to the test's own servers:
+// port 443 to one with TLS, a port that has a peer to that, and any other to one without TLS.
 type network struct {
 	t      *testing.T
 	client *hostapi.Client
 	open   atomic.Int64 // the client's sockets
+
+	tls   *tls.Config
+	peers map[uint16]net.Listener
 
 	mu      sync.Mutex
 	names   map[string]string // the addresses of names; others have publicAddr
@@ -47,7 +51,7 @@ func newNetwork(t *testing.T, handler http.HandlerFunc) *network {
 	roots := x509.NewCertPool()
 	roots.AddCert(secure.Certificate())
 
-	n := &network{t: t, names: map[string]string{}}
+	n := &network{t: t, names: map[string]string{}, tls: secure.TLS, peers: map[uint16]net.Listener{}}
 	n.client = hostapi.NewClient(hostapi.ClientOptions{
 		RootCAs: roots,
 		Resolve: n.resolve,
@@ -55,7 +59,7 @@ func newNetwork(t *testing.T, handler http.HandlerFunc) *network {
 			n.mu.Lock()
 			n.dialled = append(n.dialled, addr.String())
 			n.mu.Unlock()
-			server := plain
+			server := plain.Listener
 			switch {
 			case addr.Addr().String() == deadAddr:
 				return nil, errors.New("connection refused")
@@ -63,9 +67,11 @@ func newNetwork(t *testing.T, handler http.HandlerFunc) *network {
 				<-ctx.Done()
 				return nil, ctx.Err()
 			case addr.Port() == 443:
-				server = secure
+				server = secure.Listener
+			case n.peers[addr.Port()] != nil:
+				server = n.peers[addr.Port()]
 			}
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", server.Listener.Addr().String())
+			conn, err := new(net.Dialer).DialContext(ctx, "tcp", server.Addr().String())
 			if err != nil {
 				return nil, err
 			}
@@ -90,6 +96,8 @@ func (c countedConn) Close() error {
 	c.closed()
 	return c.Conn.Close()
 }
+
+func (c countedConn) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite() }
 
 func (n *network) resolve(_ context.Context, host string) (addrs []netip.Addr, _ error) {
 	n.mu.Lock()

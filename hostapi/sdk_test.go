@@ -14,14 +14,18 @@ import (
 	"github.com/wasched/wasched/runtime"
 )
 
-func TestGoSDK(t *testing.T) {
-	wasm := filepath.Join(t.TempDir(), "probe.wasm")
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", wasm, "./testdata/probe")
+// loadGo builds a program of testdata, and loads it.
+func loadGo(t *testing.T, name string) *runtime.Plugin {
+	wasm := filepath.Join(t.TempDir(), name+".wasm")
+	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", wasm, "./testdata/"+name)
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOFLAGS=")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
+	return load(t, wasm)
+}
 
+func TestGoSDK(t *testing.T) {
 	var got strings.Builder
 	ctx := hostapi.With(t.Context(), &hostapi.Host{
 		Job:  "report",
@@ -29,7 +33,7 @@ func TestGoSDK(t *testing.T) {
 		Log:  logFunc(func(level slog.Level, text []byte) { fmt.Fprintf(&got, "%v %q\n", level, text) }),
 		Jobs: manyNames(300), // more than the SDK's first buffer holds
 	})
-	result := load(t, wasm).Run(ctx, runtime.Spec{
+	result := loadGo(t, "probe").Run(ctx, runtime.Spec{
 		Args: []string{"report"},
 		Env: []string{
 			"WASCHED_JOB=report", "WASCHED_RUN=1042", "WASCHED_ATTEMPT=2",

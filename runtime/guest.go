@@ -10,7 +10,7 @@ import (
 
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/descriptor"
-	"github.com/wasched/wasched/runtime/internal/folder"
+	"github.com/wasched/wasched/runtime/internal/wasi"
 )
 
 // A guest learns that its time is up only on its turn, so turns must come round quickly. Go's
@@ -40,7 +40,7 @@ type Guest struct {
 	shift   uint          // shortens this turn: 0 or crowdedShift
 	memory  linearMemory
 	stack   callStack
-	folders folder.Set
+	system  wasi.System
 
 	ctx    context.Context // nil until it is asked for: most runs need no timer
 	cancel context.CancelFunc
@@ -79,7 +79,7 @@ func (g *Guest) mustView(ptr uint32, length uint64) []byte {
 
 // Descriptors returns the run's account, to which a function charges the files and sockets that
 // it opens. The account may be used after the call, and after the run.
-func (g *Guest) Descriptors() *descriptor.Account { return &g.folders.Descriptors }
+func (g *Guest) Descriptors() *descriptor.Account { return &g.system.Descriptors }
 
 // Check ends the run if its time is up or it was canceled, and otherwise lets other runs
 // have a turn. It is cheap: long work calls it between chunks.
@@ -134,15 +134,4 @@ func (g *Guest) over(elapsed time.Duration) bool {
 		return false
 	}
 	return true
-}
-
-// sleep waits for d, unless the run ends first.
-func (g *Guest) sleep(d time.Duration) {
-	timer := time.NewTimer(min(d, g.spec.Timeout-time.Since(g.started)))
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-g.parent.Done():
-	}
-	g.Check()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
+	"github.com/wasched/wasched/runtime/internal/wasi"
 )
 
 // Function is a host function that plugins may import.
@@ -27,21 +28,21 @@ type Function struct {
 
 type hostFunction struct {
 	params, results []api.ValueType
-	call            func(g *Guest, instance api.Module, stack []uint64)
+	call            func(g *Guest, stack []uint64)
 }
 
-// Call implements [api.GoModuleFunction]. The meter cannot know what a host call costs, so
+// Call implements [api.GoFunction]. The meter cannot know what a host call costs, so
 // each one looks at the deadline.
-func (f hostFunction) Call(ctx context.Context, instance api.Module, stack []uint64) {
+func (f hostFunction) Call(ctx context.Context, stack []uint64) {
 	g := guestOf(ctx)
 	g.Check()
-	f.call(g, instance, stack)
+	f.call(g, stack)
 }
 
 // tick is what a rewritten module calls when its counter runs out.
 var tick = hostFunction{
 	results: []api.ValueType{rewrite.TickResult},
-	call: func(g *Guest, _ api.Module, stack []uint64) {
+	call: func(g *Guest, stack []uint64) {
 		g.boundStack()
 		stack[0] = rewrite.Quantum >> g.shift
 	},
@@ -51,12 +52,12 @@ var tick = hostFunction{
 type host map[string]map[string]hostFunction
 
 func newHost(functions []Function) host {
-	h := host{wasiModule: maps.Clone(wasiFunctions())}
+	h := host{wasi.Module: wasiFunctions()}
 	for _, f := range functions {
 		if h[f.Module] == nil {
 			h[f.Module] = map[string]hostFunction{}
 		}
-		h[f.Module][f.Name] = hostFunction{f.Params, f.Results, func(g *Guest, _ api.Module, stack []uint64) {
+		h[f.Module][f.Name] = hostFunction{f.Params, f.Results, func(g *Guest, stack []uint64) {
 			f.Call(g.parent, g, stack)
 		}}
 	}
@@ -112,7 +113,7 @@ func (h host) link(ctx context.Context, engine wazero.Runtime, imports []rewrite
 		if builders[module] == nil {
 			builders[module] = engine.NewHostModuleBuilder(module)
 		}
-		builders[module].NewFunctionBuilder().WithGoModuleFunction(f, f.params, f.results).Export(name)
+		builders[module].NewFunctionBuilder().WithGoFunction(f, f.params, f.results).Export(name)
 	}
 	for _, wanted := range imports {
 		add(wanted.Module, wanted.Name, h[wanted.Module][wanted.Name])

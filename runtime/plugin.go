@@ -40,6 +40,11 @@ func (p *Plugin) Imports(module string) bool {
 	return slices.ContainsFunc(p.imports, func(i rewrite.Import) bool { return i.Module == module })
 }
 
+// ImportsFunction reports whether the plugin imports one function.
+func (p *Plugin) ImportsFunction(module, name string) bool {
+	return slices.ContainsFunc(p.imports, func(i rewrite.Import) bool { return i.Module == module && i.Name == name })
+}
+
 // Retain adds a reference to a plugin that the caller holds. It needs one more [Plugin.Release].
 func (p *Plugin) Retain() {
 	p.runtime.mu.Lock()
@@ -71,6 +76,7 @@ func (p *Plugin) endRun() {
 	defer p.runtime.mu.Unlock()
 	p.runs--
 	_ = p.freeIfUnused() // as in Release
+	p.runtime.closeScratchIfUnused()
 }
 
 // freeIfUnused needs runtime.mu held.

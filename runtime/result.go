@@ -65,6 +65,9 @@ func (g *Guest) result(unwound error) Result {
 		reason = fmt.Errorf("out of memory: asked for %s with a budget of %s (%w)",
 			spell.FormatSize(g.memory.refused), spell.FormatSize(g.spec.Memory), reason)
 	}
+	if r.Status == Failed && g.system.Refusal != nil {
+		reason = fmt.Errorf("%w (a write was refused: %w)", reason, g.system.Refusal)
+	}
 	r.Err = &runError{reason: reason, stack: guestStack(unwound)}
 	return r
 }

@@ -18,17 +18,21 @@ import (
 const (
 	DefaultTimeout = time.Minute
 	DefaultMemory  = 128 << 20
+	DefaultTmp     = 256 << 20
 )
 
 // Spec is all that one run is given.
 type Spec struct {
 	// Args are the guest's arguments, argv[0] first.
 	Args []string
-	// Env is its whole environment, as KEY=value. Of equal keys the last wins.
+	// Env is its environment, as KEY=value. Of equal keys the last wins. TZ, ZONEINFO,
+	// PYTHONTZPATH and SSL_CERT_FILE are set unless it has them.
 	Env []string
 
-	// Mounts are the only folders that it sees. They are opened anew for each run.
+	// Mounts are the only folders of the host that it sees. They are opened anew for each run.
 	Mounts []Mount
+	// Tmp is the most bytes allowed in /tmp, where each name counts 4KiB. Default: [DefaultTmp].
+	Tmp int64
 
 	// Stdin may block for ever: the run still ends on time, and leaves that one Read behind
 	// on a goroutine. Default: empty.
@@ -47,6 +51,8 @@ type Spec struct {
 	Entry string
 	// Now is the wall clock that the guest sees. Default: [time.Now].
 	Now func() time.Time
+	// Zone is its local zone. Default: UTC.
+	Zone *time.Location
 }
 
 // check refuses text that the guest, which gets C strings, would read as something else.
@@ -69,14 +75,11 @@ func (s *Spec) check() error {
 	return nil
 }
 
-// instanceConfig must never be given variables: configs derived from it would share them.
-// What differs between runs, streams and folders aside, is served by the functions in wasi.go.
+// instanceConfig holds nothing of the guest's world, which its system serves.
 var instanceConfig = wazero.NewModuleConfig().
-	WithName("").         // named instances collide
-	WithStartFunctions(). // wazero would take a missing one for success
-	WithSysWalltime().
-	WithSysNanotime().
-	WithRandSource(rand.Reader)
+	WithName("").               // named instances collide
+	WithStartFunctions().       // wazero would take a missing one for success
+	WithRandSource(rand.Reader) // never read, but wazero's default is slow to make
 
 // Run runs a fresh instance of the plugin to its end, on the calling goroutine. If ctx ends
 // first, the result is [Canceled].
@@ -98,14 +101,9 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 	g.memory.limit = s.Memory
 	defer g.cancelContext()
 	defer g.stack.leave()
-	config := instanceConfig
-	if len(s.Mounts) > 0 {
-		defer g.folders.Close() // not left to wazero, which may have no instance to close
-		mounts, err := g.mount()
-		if err != nil {
-			return Result{Status: Failed, Err: &runError{reason: err}}
-		}
-		config = config.WithFSConfig(mounts)
+	defer g.system.Close()
+	if err := g.openSystem(p.runtime); err != nil {
+		return Result{Status: Failed, Err: &runError{reason: err}}
 	}
 	if p.hasMemory {
 		// Not left to wazero's Free, which may come early, or never.
@@ -117,18 +115,16 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 	if g.over(0) {
 		return g.result(nil)
 	}
-	return g.result(p.execute(g, config))
+	unwound := p.execute(g)
+	g.system.Flush()
+	return g.result(unwound)
 }
 
 // execute returns the error with which wazero unwound the guest, if it did.
-func (p *Plugin) execute(g *Guest, config wazero.ModuleConfig) error {
+func (p *Plugin) execute(g *Guest) error {
 	// wazero takes options from a context's values, so it does not get the caller's.
 	ctx := context.WithValue(experimental.WithMemoryAllocator(context.Background(), &g.memory), guestKey{}, g)
-	config = config.WithStdout((*stdout)(g)).WithStderr((*stderr)(g))
-	if g.spec.Stdin != nil {
-		config = config.WithStdin(&stdin{guest: g})
-	}
-	instance, err := p.engine.runtime.InstantiateModule(ctx, p.engine.module, config)
+	instance, err := p.engine.runtime.InstantiateModule(ctx, p.engine.module, instanceConfig)
 	if err != nil {
 		return err
 	}

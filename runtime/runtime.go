@@ -4,7 +4,8 @@
 // [Runtime.Load] rewrites a module so that it calls the host at short intervals whatever it
 // is doing, and compiles it once. [Plugin.Run] gives each run a fresh instance, on the
 // caller's goroutine. A guest sees only what its [Spec] holds and the [Function] values of
-// the runtime: no other file, socket or variable of the host.
+// the runtime, with a private /tmp, time zones and certificate authorities: no other file, socket
+// or variable of the host.
 //
 // Compiling a damaged or hostile file can take more memory than the machine has, which ends
 // a Go process. A program that loads such files sets [Options.Guard].
@@ -22,6 +23,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/runtime/internal/folder"
 	"github.com/wasched/wasched/runtime/internal/mempool"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
 )
@@ -48,6 +50,15 @@ type Options struct {
 	// Guard vets bytes that are not in the cache before this process parses them; its error
 	// refuses them. See [ChildGuard]. Default: none.
 	Guard func(ctx context.Context, wasm []byte) error
+
+	// TempDir is a private folder on a disk, which holds each run's /tmp. Several processes may
+	// share it, and [New] removes what a crash has left there. Default: the system's, from which
+	// nothing is removed after a crash.
+	TempDir string
+
+	// Reserve is a folder on whose volume guests leave 256MiB free, or an eighth if that is less.
+	// Default: none.
+	Reserve string
 }
 
 // Runtime loads plugins and holds what their runs share. It is safe for concurrent use.
@@ -56,6 +67,8 @@ type Runtime struct {
 	cache     *cache
 	guard     func(context.Context, []byte) error
 	pool      *mempool.Pool
+	scratch   folder.Scratch
+	reserve   folder.Reserve
 	compiling chan struct{}       // a semaphore: one compile can take hundreds of MB
 	allowance *semaphore.Weighted // the bytes of compileAllowance
 	deep      chan struct{}       // a semaphore: see deepStack
@@ -68,17 +81,21 @@ type Runtime struct {
 
 // New returns a runtime with no plugins. Close it when done.
 func New(o Options) *Runtime {
-	return &Runtime{
+	r := &Runtime{
 		host:      newHost(o.Functions),
 		cache:     &cache{dir: o.CacheDir},
 		guard:     o.Guard,
 		pool:      mempool.New(),
+		scratch:   folder.Scratch{Folder: o.TempDir},
+		reserve:   folder.Reserve{Folder: o.Reserve},
 		compiling: make(chan struct{}, compileWorkers()),
 		allowance: semaphore.NewWeighted(compileAllowance()),
 		deep:      make(chan struct{}, deepRuns),
 		plugins:   map[string]*Plugin{},
 		loading:   map[string]chan struct{}{},
 	}
+	r.scratch.Sweep()
+	return r
 }
 
 // compileWorkers is at least two, because wazero heeds cancellation only when it has several.
@@ -92,10 +109,18 @@ func (r *Runtime) Close() error {
 	for _, p := range r.plugins {
 		errs = append(errs, p.freeIfUnused())
 	}
+	r.closeScratchIfUnused()
 	r.mu.Unlock()
 	r.pool.Close()
 	r.cache.close()
 	return errors.Join(errs...)
+}
+
+// closeScratchIfUnused needs mu held.
+func (r *Runtime) closeScratchIfUnused() {
+	if r.closed && len(r.plugins) == 0 {
+		r.scratch.Close()
+	}
 }
 
 // Load returns the plugin for a module, compiling it unless the same bytes are loaded

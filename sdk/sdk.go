@@ -5,5 +5,6 @@ import "embed"
 
 // Files has a folder for each language.
 //
-//go:embed go/wasched.go go/host_wasip1.go go/host_other.go go/web/web.go c rust zig assemblyscript
+//go:embed go/wasched.go go/http.go go/handle.go go/*_wasip1.go go/*_other.go go/web/web.go go/web/dial.go go/std/std.go go/std/std_wasip1.go
+//go:embed c rust zig assemblyscript
 var Files embed.FS

@@ -4,11 +4,14 @@ package wasched
 
 import (
 	"bytes"
+	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -33,6 +36,11 @@ type TestHost struct {
 	// Handler answers every HTTP request. If it is nil, requests go over the network, but
 	// only to a loopback address, such as an httptest.Server's.
 	Handler http.Handler
+
+	// Dial opens every socket. If it is nil, only a loopback address is reached.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// RootCAs are the authorities that StartTLS trusts. Default: the machine's.
+	RootCAs *x509.CertPool
 
 	echo    bool
 	calls   []*call // by handle; nil once closed
@@ -163,6 +171,8 @@ type call struct {
 	method, url, headers string
 	body                 bytes.Buffer
 	client               http.Client
+	ctx                  context.Context
+	cancel               context.CancelFunc
 	response             *http.Response
 }
 
@@ -179,10 +189,15 @@ func (t testTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		t.handler.ServeHTTP(recorder, served)
 		return recorder.Result(), nil
 	}
-	if ip, _ := netip.ParseAddr(r.URL.Hostname()); !ip.IsLoopback() {
+	if !isLoopback(r.URL.Hostname()) {
 		return nil, fmt.Errorf("%w: outside wasched, set TestHost.Handler or use a loopback address", ErrDenied)
 	}
 	return http.DefaultTransport.RoundTrip(r)
+}
+
+func isLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback()
 }
 
 func fail(code int32, err error) int32 {
@@ -207,7 +222,8 @@ func withCall(handle int32, use func(*call) int32) int32 {
 func hostHTTPOpen(method, url, headers string) int32 {
 	defer lock()()
 	client := http.Client{Transport: testTransport{host.Handler}}
-	host.calls = append(host.calls, &call{method: method, url: url, headers: headers, client: client})
+	ctx, cancel := context.WithCancel(context.Background())
+	host.calls = append(host.calls, &call{method: method, url: url, headers: headers, client: client, ctx: ctx, cancel: cancel})
 	return int32(len(host.calls) - 1)
 }
 
@@ -218,6 +234,16 @@ func hostHTTPTimeout(handle, millis int32) int32 {
 	})
 }
 
+func hostHTTPNoRedirect(handle int32) int32 {
+	return withCall(handle, func(c *call) int32 {
+		c.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		return 0
+	})
+}
+
+// waiterOf returns none, since other goroutines run here while a call waits.
+func waiterOf(int32) (*os.File, error) { return nil, nil }
+
 func hostHTTPWrite(handle int32, data *byte, size int32) int32 {
 	return withCall(handle, func(c *call) int32 {
 		c.body.Write(unsafe.Slice(data, size))
@@ -227,7 +253,7 @@ func hostHTTPWrite(handle int32, data *byte, size int32) int32 {
 
 func hostHTTPSend(handle int32) int32 {
 	return withCall(handle, func(c *call) int32 {
-		request, err := http.NewRequest(c.method, c.url, &c.body)
+		request, err := http.NewRequestWithContext(c.ctx, c.method, c.url, &c.body)
 		if err != nil {
 			return fail(codeInvalid, err)
 		}
@@ -263,9 +289,7 @@ func hostHTTPRead(handle int32, buf *byte, size int32) int32 {
 
 func hostHTTPClose(handle int32) int32 {
 	return withCall(handle, func(c *call) int32 {
-		if c.response != nil {
-			c.response.Body.Close()
-		}
+		c.cancel()
 		defer lock()()
 		host.calls[handle] = nil
 		return 0

@@ -39,6 +39,12 @@ func hostHTTPOpen(method, url, headers string) int32
 //go:wasmimport wasched http_timeout
 func hostHTTPTimeout(handle, millis int32) int32
 
+//go:wasmimport wasched http_no_redirect
+func hostHTTPNoRedirect(handle int32) int32
+
+//go:wasmimport wasched http_nonblock
+func hostHTTPNonblock(handle int32) int32
+
 //go:wasmimport wasched http_write
 //go:noescape
 func hostHTTPWrite(handle int32, data *byte, size int32) int32
@@ -60,3 +66,12 @@ func hostHTTPClose(handle int32) int32
 //go:wasmimport wasched http_error
 //go:noescape
 func hostHTTPError(buf *byte, size int32) int32
+
+//go:wasmimport wasched tcp_begin
+func hostTCPBegin(host string, port int32) int32
+
+//go:wasmimport wasched tls_begin
+func hostTLSBegin(fd int32) int32
+
+//go:wasmimport wasched tcp_finish
+func hostTCPFinish(fd int32) int32

@@ -1,4 +1,4 @@
-// Package wasched gives a plugin written in Go its log, state, HTTP and the schedules.
+// Package wasched gives a plugin written in Go its log, state, HTTP, sockets and the schedules.
 //
 // A plugin is an ordinary program, and needs this package only for those. Build it with
 //
@@ -7,20 +7,17 @@
 // Any other build has a host in memory, so that go test works: see NewTestHost.
 //
 // A plugin that imports this package does not link net/http, which would make it larger
-// and slower to start. For an http.Client, import the package web.
+// and slower to start. For an http.Client or a net.Conn, import the package web. To make
+// http.Get and time.Local work, import the package std.
 package wasched
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
-	"strings"
 	"time"
-	"unsafe"
 )
 
 // The host's refusals. Test for them with [errors.Is].
@@ -147,136 +144,6 @@ func stateError(key string, err error) error {
 		return fmt.Errorf("state %.80q: %w", key, err)
 	}
 	return nil
-}
-
-// Header holds the headers of a request or a response.
-type Header map[string][]string
-
-// Get returns a header's first value, or "". The name may be in any letter case.
-func (h Header) Get(name string) string {
-	for key, values := range h {
-		if strings.EqualFold(key, name) && len(values) > 0 {
-			return values[0]
-		}
-	}
-	return ""
-}
-
-// Request is an HTTP request to a host of the job's `hosts` grant.
-type Request struct {
-	Method  string // GET if empty
-	URL     string
-	Header  Header
-	Body    io.Reader     // nil for none; it streams
-	Timeout time.Duration // 0 for the rest of the run's budget
-}
-
-// Response is the answer to a [Request], after any redirects.
-type Response struct {
-	Status int
-	Header Header
-	Body   io.ReadCloser // it streams; close it, for a run can hold only a few
-}
-
-// Send makes the request. A status such as 500 is an answer, not an error.
-func (r Request) Send() (*Response, error) {
-	var lines strings.Builder
-	for name, values := range r.Header {
-		for _, value := range values {
-			// Either would let the text of one header pass for another.
-			if strings.ContainsAny(name, ":\r\n") || strings.ContainsAny(value, "\r\n") {
-				return nil, fmt.Errorf("header %.80q: %w", name, ErrInvalid)
-			}
-			lines.WriteString(name + ": " + value + "\n")
-		}
-	}
-	n, err := httpResult(hostHTTPOpen(cmp.Or(r.Method, "GET"), r.URL, lines.String()))
-	if err != nil {
-		return nil, err
-	}
-	h := &handle{int32(n)}
-	response, err := h.exchange(r)
-	if err != nil {
-		h.Close()
-	}
-	return response, err
-}
-
-// handle is a request that is open in the host.
-type handle struct{ id int32 }
-
-func (h *handle) exchange(r Request) (*Response, error) {
-	if r.Timeout > 0 {
-		millis := min(max(r.Timeout.Milliseconds(), 1), 1<<31-1)
-		if _, err := httpResult(hostHTTPTimeout(h.id, int32(millis))); err != nil {
-			return nil, err
-		}
-	}
-	if r.Body != nil {
-		if _, err := io.Copy(h, r.Body); err != nil {
-			return nil, err
-		}
-	}
-	status, err := httpResult(hostHTTPSend(h.id))
-	if err != nil {
-		return nil, err
-	}
-	lines, err := fetch(func(buf *byte, size int32) int32 { return hostHTTPHeaders(h.id, buf, size) })
-	if err != nil {
-		return nil, err
-	}
-	return &Response{Status: status, Header: parseHeader(string(lines)), Body: h}, nil
-}
-
-func (h *handle) Write(p []byte) (int, error) {
-	return httpResult(hostHTTPWrite(h.id, unsafe.SliceData(p), int32(len(p))))
-}
-
-func (h *handle) Read(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
-	}
-	n, err := httpResult(hostHTTPRead(h.id, &p[0], int32(len(p))))
-	if n == 0 && err == nil {
-		return 0, io.EOF
-	}
-	return n, err
-}
-
-// Close forgets the number, which the host may give to another request.
-func (h *handle) Close() error {
-	if h.id >= 0 {
-		hostHTTPClose(h.id)
-		h.id = -1
-	}
-	return nil
-}
-
-func parseHeader(lines string) Header {
-	header := Header{}
-	for line := range strings.Lines(lines) {
-		if name, value, ok := strings.Cut(line, ":"); ok {
-			header[name] = append(header[name], strings.TrimSpace(value))
-		}
-	}
-	return header
-}
-
-// httpError is a refusal in the host's own words.
-type httpError struct {
-	reason string
-	kind   error
-}
-
-func (e httpError) Error() string { return cmp.Or(e.reason, e.kind.Error()) }
-func (e httpError) Unwrap() error { return e.kind }
-
-func httpResult(n int32) (int, error) {
-	if n >= 0 {
-		return int(n), nil
-	}
-	reason, _ := fetch(hostHTTPError) // without one, the kind speaks
-	return 0, httpError{string(reason), errorOf(int64(n))}
 }
 
 // fetch returns what a query writes. It asks again with more room for as long as the

@@ -1,11 +1,10 @@
-// Package web lets net/http, and the API clients built on it, work in a plugin.
+// Package web lets net/http, database drivers, net/smtp and the clients built on them work in a plugin.
 package web
 
 import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"time"
 
 	wasched "github.com/wasched/wasched/sdk/go"
 )
@@ -13,14 +12,16 @@ import (
 // Client sends its requests through wasched.
 var Client = &http.Client{Transport: Transport{}}
 
-// Transport is an [http.RoundTripper] on the job's `hosts` grant. The host follows
-// redirects itself. A context's deadline is kept; a cancellation is seen only before the
-// request starts, because no goroutine runs while the plugin waits for the host.
-type Transport struct{}
+// Transport is an [http.RoundTripper] on the job's `hosts` grant.
+type Transport struct {
+	// NoRedirect leaves redirects to the [http.Client], with its cookies and its CheckRedirect.
+	// Default: the host follows them.
+	NoRedirect bool
+}
 
 // RoundTrip implements [http.RoundTripper].
-func (Transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	request := wasched.Request{Method: r.Method, URL: r.URL.String(), Header: wasched.Header{}}
+func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	request := wasched.Request{Method: r.Method, URL: r.URL.String(), Header: wasched.Header{}, NoRedirect: t.NoRedirect}
 	for name, values := range r.Header {
 		request.Header[name] = values
 	}
@@ -31,13 +32,7 @@ func (Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.ContentLength > 0 {
 		request.Header["Content-Length"] = []string{strconv.FormatInt(r.ContentLength, 10)}
 	}
-	if err := r.Context().Err(); err != nil {
-		return nil, err
-	}
-	if deadline, ok := r.Context().Deadline(); ok {
-		request.Timeout = max(time.Until(deadline), time.Millisecond)
-	}
-	response, err := request.Send()
+	response, err := request.SendContext(r.Context())
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,10 @@ import (
 	"github.com/wasched/wasched/runtime/descriptor"
 )
 
-// Connections pass from run to run, so it is each open request that its run pays a descriptor
+// Connections pass from run to run, so it is each open request or socket that its run pays a descriptor
 // for. The client keeps its sockets within what is paid for, plus [descriptor.Idle].
+
+var errNoDescriptor = failf(codeLimit, "all runs together have too many files and connections open: close some first")
 
 // pay takes a descriptor from a run's account, and reports whether there was one. It needs a refund.
 func (c *Client) pay(account *descriptor.Account) bool {
@@ -43,15 +45,25 @@ func (c *Client) dial(ctx context.Context, addr netip.AddrPort) (net.Conn, error
 		uncount()
 		return nil, err
 	}
-	return &socket{conn, uncount}, nil
+	return &counted{conn, uncount}, nil
 }
 
-type socket struct {
+type counted struct {
 	net.Conn
 	uncount func()
 }
 
-func (s *socket) Close() error {
+func (s *counted) Close() error {
 	defer s.uncount()
 	return s.Conn.Close()
 }
+
+// CloseWrite tells the peer that no more is coming, if the connection can do that alone.
+func (s *counted) CloseWrite() error {
+	if half, ok := s.Conn.(halfCloser); ok {
+		return half.CloseWrite()
+	}
+	return nil
+}
+
+type halfCloser interface{ CloseWrite() error }

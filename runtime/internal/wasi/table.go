@@ -1,0 +1,150 @@
+package wasi
+
+import (
+	"slices"
+	"syscall"
+
+	"github.com/wasched/wasched/runtime/internal/folder"
+)
+
+// This file gives numbers to what a guest has open.
+
+// MaxOpen is how many descriptors a run may have, besides those that it starts with.
+const MaxOpen = 256
+
+// object is what a descriptor stands for: a *directory, a [randomAccess] or a [Stream].
+type object interface{ Close() error }
+
+// The flags of a descriptor.
+const (
+	flagAppend   = 1
+	flagNonblock = 4
+	flagsSync    = 2 | 8 | 16
+)
+
+// opening is one descriptor.
+type opening struct {
+	object
+	kind               folder.Kind
+	readable, writable bool
+	flags              uint16
+	offset             int64 // of a randomAccess
+	initial            bool  // the guest started with it
+	sending            bool  // its stream took the last write, and may still hold some of it
+}
+
+type table struct {
+	open    []*opening // by number, with gaps; nil until the first use
+	opened  int        // those that count towards MaxOpen
+	closing []Stream   // closed by the guest, and still sending
+}
+
+// descriptors makes the table at its first use. After the streams come the root, by which it is
+// the working folder of every language, and the grants. C libraries ask the nearest of these
+// folders whether a path may be written to, so /tmp and /dev are among them.
+func (s *System) descriptors() []*opening {
+	if s.open != nil {
+		return s.open
+	}
+	folders := make([]directory, 1, len(s.grants)+3)
+	folders[0].path = "/"
+	for _, m := range s.grants {
+		if m.at != "/" {
+			folders = append(folders, directory{path: m.at})
+		}
+	}
+	for _, path := range [...]string{tmpPath, devicesPath} {
+		if !slices.ContainsFunc(s.grants, func(m *mount) bool { return m.at == path }) {
+			folders = append(folders, directory{path: path})
+		}
+	}
+	initial := append(make([]opening, 0, 3+len(folders)), s.standard(0), s.standard(1), s.standard(2))
+	for i := range folders {
+		folders[i].preopened = true
+		initial = append(initial, opening{object: &folders[i], kind: folder.Directory})
+	}
+	s.open = make([]*opening, len(initial))
+	for fd := range initial {
+		initial[fd].initial, s.open[fd] = true, &initial[fd]
+	}
+	return s.open
+}
+
+func (s *System) lookup(fd uint32) (*opening, error) {
+	if open := s.descriptors(); uint64(fd) < uint64(len(open)) && open[fd] != nil {
+		return open[fd], nil
+	}
+	return nil, syscall.EBADF
+}
+
+// onOpen adapts a function whose first parameter is a descriptor.
+func onOpen(call func(*System, *opening, params) error) func(*System, params) error {
+	return func(s *System, p params) error {
+		o, err := s.lookup(p.u32(0))
+		if err != nil {
+			return err
+		}
+		return call(s, o, p)
+	}
+}
+
+// Full reports whether the guest may open no more.
+func (s *System) Full() bool {
+	s.closeSent()
+	return s.opened+len(s.closing) >= MaxOpen
+}
+
+// add returns the lowest number that is free. The caller has seen that the table is not full.
+func (s *System) add(o opening) int {
+	s.opened++
+	fd := slices.Index(s.descriptors(), nil)
+	if fd < 0 {
+		fd, s.open = len(s.open), append(s.open, nil)
+	}
+	s.open[fd] = &o
+	return fd
+}
+
+func (s *System) close(fd uint32) error {
+	o, err := s.lookup(fd)
+	if err != nil {
+		return err
+	}
+	s.open[fd] = nil
+	if !o.initial {
+		s.opened--
+	}
+	if stream := o.unsent(); stream != nil {
+		s.closing = append(s.closing, stream)
+		return nil
+	}
+	return o.Close()
+}
+
+func (s *System) fdClose(p params) error { return s.close(p.u32(0)) }
+
+func (s *System) fdRenumber(p params) error {
+	from, to := p.u32(0), p.u32(1)
+	moved, err := s.lookup(from)
+	if err != nil || from == to {
+		return err
+	}
+	if _, err := s.lookup(to); err != nil {
+		return err
+	}
+	_ = s.close(to) // as with dup2, nobody hears of its error
+	s.open[from], s.open[to] = nil, moved
+	return nil
+}
+
+func (s *System) closeTable() {
+	for fd, o := range s.open {
+		if o != nil {
+			s.open[fd] = nil
+			_ = o.Close()
+		}
+	}
+	for _, stream := range s.closing {
+		_ = stream.Close()
+	}
+}

@@ -1,0 +1,99 @@
+package runtime
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/sys"
+
+	"github.com/wasched/wasched/internal/pump"
+	"github.com/wasched/wasched/runtime/internal/wasi"
+)
+
+// This file joins a run to its system interface, and lets host functions add descriptors to that.
+
+// MaxOpenFiles is how many files, folders and streams one run may have open. The next open fails
+// with EMFILE, as does an earlier one that [Guest.Descriptors] has no room for.
+const MaxOpenFiles = wasi.MaxOpen
+
+// Stream is what a descriptor from [Guest.Open] stands for. Its methods never wait: it
+// works in the background, and rings [Guest.Bell].
+type Stream = wasi.Stream
+
+// Socket is a [Stream] that the guest takes for a stream socket.
+type Socket = wasi.Socket
+
+// Bell is a channel with room for one value. A send that does not wait rings it.
+type Bell = pump.Bell
+
+// errExit unwinds a guest that exits. wazero builds no error text for this type.
+var errExit = sys.NewExitError(0)
+
+func wasiFunctions() map[string]hostFunction {
+	types := map[rune]api.ValueType{'i': api.ValueTypeI32, 'I': api.ValueTypeI64}
+	functions := map[string]hostFunction{}
+	for name, served := range wasi.Functions {
+		f := hostFunction{call: func(g *Guest, stack []uint64) { served.Call(&g.system, stack) }}
+		for _, letter := range served.Params {
+			f.params = append(f.params, types[letter])
+		}
+		if name != "proc_exit" {
+			f.results = []api.ValueType{api.ValueTypeI32}
+		}
+		functions[name] = f
+	}
+	return functions
+}
+
+// openSystem makes the run's world. Even if it fails, that must be closed.
+func (g *Guest) openSystem(r *Runtime) error {
+	s := &g.spec
+	g.system = wasi.System{
+		Guest: (*served)(g), Args: s.Args, Env: s.Env, Stdin: s.Stdin, Stdout: s.Stdout, Stderr: s.Stderr,
+		Now: s.Now, Zone: s.Zone, TmpQuota: cmp.Or(s.Tmp, DefaultTmp), Scratch: &r.scratch, Reserve: &r.reserve,
+	}
+	return g.mount()
+}
+
+// served is a guest as its system sees it.
+type served Guest
+
+func (g *served) Memory() []byte         { return g.memory.bytes() }
+func (g *served) Elapsed() time.Duration { return time.Since(g.started) }
+func (g *served) Check()                 { (*Guest)(g).Check() }
+
+func (g *served) Sleep(d time.Duration, bell pump.Bell) bool {
+	if (*Guest)(g).over(g.Elapsed()) {
+		return false
+	}
+	timer := time.NewTimer(min(d, g.spec.Timeout-g.Elapsed()))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-bell:
+	case <-g.parent.Done():
+	}
+	return true
+}
+
+func (g *served) Exit(code int32) {
+	g.exited, g.exitCode = true, code
+	panic(errExit)
+}
+
+// CanOpen reports whether the guest has fewer than [MaxOpenFiles] open.
+func (g *Guest) CanOpen() bool { return !g.system.Full() }
+
+// Open gives the guest a WASI descriptor for a stream, if [Guest.CanOpen]. The stream is closed
+// with that or with the run, once it has sent what it took.
+func (g *Guest) Open(s Stream, nonblocking bool) int { return g.system.Open(s, nonblocking) }
+
+// Stream returns the stream that a descriptor stands for, or nil.
+func (g *Guest) Stream(fd uint32) Stream { return g.system.Stream(fd) }
+
+// Bell returns what background work rings when it has got further.
+func (g *Guest) Bell() Bell { return g.system.Bell() }
+
+// Await waits until ready, which it asks each time that the bell rings, or ends the run.
+func (g *Guest) Await(ready func() bool) { g.system.Await(ready) }

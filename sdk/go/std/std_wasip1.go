@@ -1,0 +1,34 @@
+package std
+
+import (
+	"crypto/tls"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/wasched/wasched/sdk/go/web"
+)
+
+func init() {
+	// It stays an *http.Transport, since many programs take it for one. A clone of it dials
+	// for itself, and so needs a "tcp://" grant.
+	transport := http.DefaultTransport.(*http.Transport)
+	transport.Proxy, transport.DialContext = nil, web.DialContext
+	transport.ForceAttemptHTTP2, transport.TLSNextProto = false, map[string]func(string, *tls.Conn) http.RoundTripper{}
+	for _, scheme := range []string{"http", "https"} {
+		transport.RegisterProtocol(scheme, web.Transport{NoRedirect: true})
+	}
+	if zone := localZone(); zone != nil {
+		time.Local = zone
+	}
+}
+
+// localZone goes by TZ, and else by /etc/localtime, as Go does on Unix.
+func localZone() *time.Location {
+	if zone, err := time.LoadLocation(os.Getenv("TZ")); err == nil {
+		return zone
+	}
+	file, _ := os.ReadFile("/etc/localtime")
+	zone, _ := time.LoadLocationFromTZData("Local", file)
+	return zone
+}
