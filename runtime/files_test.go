@@ -2,136 +2,14 @@ package runtime
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/tetratelabs/wazero/api"
+	"github.com/wasched/wasched/runtime/internal/wasi"
 )
-
-// More of WASI's numbers.
-const (
-	errExist  errno = 20
-	errIsdir  errno = 31
-	errLoop   errno = 32
-	errNoent  errno = 44
-	errNotdir errno = 54
-	errPerm   errno = 63
-	errRofs   errno = 69
-
-	follow                                     = 1
-	oCreate, oDirectory, oExclusive, oTruncate = 1, 2, 4, 8
-	mayRead, mayWrite                          = 1 << 1, 1 << 6
-	appending                                  = 1
-	setMtime                                   = 4
-
-	firstMount, secondMount = 3, 4
-
-	// Where a puppet keeps things in its memory.
-	resultAt, iovecAt, textAt, bufferAt = 0, 64, 1 << 10, 16 << 10
-)
-
-// A puppet makes WASI calls from inside a real run, with whatever arguments a test likes.
-type puppet struct {
-	*Guest
-	t        *testing.T
-	instance api.Module
-}
-
-func runPuppet(ctx context.Context, t *testing.T, mounts []Mount, script func(puppet)) Result {
-	r := newRuntime(t, Options{})
-	r.host["test"]["hook"] = hostFunction{call: func(g *Guest, instance api.Module, _ []uint64) { script(puppet{g, t, instance}) }}
-	return load(t, r, "probe").Run(ctx, Spec{Entry: "hook", Mounts: mounts, Timeout: ample})
-}
-
-func play(t *testing.T, mounts []Mount, script func(puppet)) {
-	t.Helper()
-	must(t, runPuppet(t.Context(), t, mounts, script).Err)
-}
-
-// call passes an int as it is, and a string as an address and a length.
-func (p puppet) call(name string, args ...any) errno {
-	var stack []uint64
-	at := textAt
-	for _, arg := range args {
-		if text, ok := arg.(string); ok {
-			p.Write(uint32(at), []byte(text))
-			stack, at = append(stack, uint64(at), uint64(len(text))), at+len(text)
-		} else {
-			stack = append(stack, uint64(arg.(int)))
-		}
-	}
-	wasiFunctions()[name].call(p.Guest, p.instance, stack)
-	return errno(stack[0])
-}
-
-func (p puppet) want(want errno, name string, args ...any) {
-	p.t.Helper()
-	if got := p.call(name, args...); got != want {
-		p.t.Errorf("%s%.40v: got error %d, want %d", name, args, got, want)
-	}
-}
-
-func (p puppet) result() int { return int(le.Uint32(p.Read(resultAt, 4))) }
-
-func (p puppet) open(want errno, dir int, path string, oflags, rights int) int {
-	p.t.Helper()
-	p.want(want, "path_open", dir, follow, path, oflags, rights, 0, 0, resultAt)
-	return p.result()
-}
-
-// buffer sets up one iovec.
-func (p puppet) buffer(content string) {
-	p.Write(bufferAt, []byte(content))
-	p.Write(iovecAt, le.AppendUint32(le.AppendUint32(nil, bufferAt), uint32(len(content))))
-}
-
-// tree makes a folder of files, each of which holds its own name.
-func tree(t *testing.T, names ...string) string {
-	dir := t.TempDir()
-	for _, name := range names {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(name), 0o666))
-	}
-	return dir
-}
-
-// snapshot describes all that is below dir.
-func snapshot(t *testing.T, dir string) string {
-	var all strings.Builder
-	must(t, filepath.Walk(dir, func(path string, info os.FileInfo, err error) error {
-		if err == nil {
-			fmt.Fprintln(&all, path, info.Mode(), info.Size(), info.ModTime())
-		}
-		return err
-	}))
-	return all.String()
-}
-
-func wantUnchanged(t *testing.T, dir, before string) {
-	t.Helper()
-	if after := snapshot(t, dir); after != before {
-		t.Errorf("the folder was\n%s\nand is\n%s", before, after)
-	}
-}
-
-func wantFile(t *testing.T, path, want string) {
-	t.Helper()
-	if got, err := os.ReadFile(path); err != nil || string(got) != want {
-		t.Errorf("%s holds %.40q (%v), want %.40q", path, got, err, want)
-	}
-}
-
-func numbered(prefix string, count int) []string {
-	names := make([]string, count)
-	for i := range names {
-		names[i] = fmt.Sprintf("%s%04d%s", prefix, i, strings.Repeat("x", i%90))
-	}
-	return names
-}
 
 func TestReadOnlyRefusesEveryChange(t *testing.T) {
 	dir := tree(t, "file", "sub/file")
@@ -143,7 +21,7 @@ func TestReadOnlyRefusesEveryChange(t *testing.T) {
 			p.open(errRofs, dir, "file", oTruncate, mayRead)
 			p.open(errRofs, dir, "new", oCreate, mayRead)
 			p.want(errRofs, "path_create_directory", dir, "new")
-			p.want(errRofs, "path_remove_directory", dir, "sub")
+			p.want(errRofs, "path_remove_directory", dir, ".")
 			p.want(errRofs, "path_unlink_file", dir, "file")
 			p.want(errRofs, "path_rename", dir, "file", dir, "new")
 			p.want(errRofs, "path_link", dir, 0, "file", dir, "new")
@@ -180,23 +58,32 @@ func TestNothingMovesBetweenMounts(t *testing.T) {
 func TestCallsKeepTheirPOSIXMeaning(t *testing.T) {
 	dir := tree(t, "file", "sub/file")
 	play(t, []Mount{{Host: dir, Guest: "/", Writable: true}}, func(p puppet) {
-		p.want(errIsdir, "path_unlink_file", firstMount, "sub")
-		p.want(errNotdir, "path_remove_directory", firstMount, "file")
-		p.open(errNotdir, firstMount, "file", oDirectory|oTruncate, mayWrite)
-		p.open(errExist, firstMount, "file", oCreate|oExclusive, mayWrite)
-		p.open(errNoent, firstMount, "absent", 0, mayRead)
-		p.want(success, "path_link", firstMount, 0, "file", firstMount, "twin")
+		p.want(errIsdir, "path_unlink_file", root, "sub")
+		p.want(errNotdir, "path_remove_directory", root, "file")
+		p.open(errNotdir, root, "file", oDirectory|oTruncate, mayWrite)
+		p.open(errExist, root, "file", oCreate|oExclusive, mayWrite)
+		p.open(errNoent, root, "absent", 0, mayRead)
+		p.want(success, "path_link", root, 0, "file", root, "twin")
 
-		// wazero puts a slash before a path that starts at an opened ".".
-		fd := p.open(success, p.open(success, firstMount, ".", oDirectory, 0), "file", 0, mayRead|mayWrite)
+		fd := p.open(success, p.open(success, root, ".", oDirectory, 0), "file", 0, mayRead|mayWrite)
 		p.buffer("..")
 		p.want(errInval, "fd_pread", fd, iovecAt, 1, -1, resultAt)
 		p.want(success, "fd_pread", fd, iovecAt, 1, 3, resultAt)
 		p.want(success, "fd_pwrite", fd, iovecAt, 1, 4, resultAt)
 		p.want(success, "fd_filestat_set_times", fd, 0, int(1e9), setMtime)
 
-		p.want(success, "path_rename", firstMount, "sub/file", firstMount, "file")
-		p.want(errNoent, "fd_filestat_set_times", fd, 0, 0, setMtime) // its name is another's now
+		p.want(success, "path_create_directory", root, "empty/")
+		p.want(errExist, "path_create_directory", root, "empty")
+		p.want(errNotempty, "path_rename", root, "empty", root, "sub")
+		p.want(errIsdir, "path_rename", root, "file", root, "empty")
+		p.want(errNotdir, "path_unlink_file", root, "file/")
+		p.want(errBusy, "path_remove_directory", root, ".")
+		p.open(errIsdir, root, "sub", 0, mayWrite)
+
+		sub := p.open(success, root, "sub", oDirectory, 0)
+		p.want(success, "path_rename", root, "sub", root, "empty")
+		p.stat(success, sub, "file")
+		p.stat(errNoent, root, "sub/file")
 	})
 	wantFile(t, filepath.Join(dir, "twin"), "filee.")
 	if info, err := os.Stat(filepath.Join(dir, "twin")); err != nil || info.ModTime().Unix() != 1 {
@@ -208,63 +95,65 @@ func TestOpenFilesAreCapped(t *testing.T) {
 	dir := tree(t, "file")
 	play(t, []Mount{{Host: dir, Guest: "/a"}, {Host: dir, Guest: "/b"}}, func(p puppet) {
 		var fd int
-		for range MaxOpenFiles - 1 { // the first mount is one
+		for range MaxOpenFiles {
 			fd = p.open(success, firstMount, "file", 0, mayRead)
 		}
 		p.open(errMfile, firstMount, "file", 0, mayRead)
-		p.want(errInval, "fd_renumber", fd, fd)
-		p.want(errBadf, "fd_renumber", fd, maxDescriptor+1)
-		p.want(success, "fd_renumber", fd, maxDescriptor)
-		p.open(errMfile, firstMount, ".", oDirectory, 0)
+		p.want(success, "fd_renumber", fd, fd)
+		p.want(errBadf, "fd_renumber", fd, fd+1)
+		p.want(success, "fd_close", secondMount)
+		p.open(errMfile, root, "/dev/null", 0, mayRead)
 
-		p.want(success, "fd_renumber", maxDescriptor, fd-1)
+		p.want(success, "fd_renumber", fd, fd-1)
 		p.want(success, "fd_close", p.open(success, firstMount, "file", 0, mayRead))
 		p.open(success, firstMount, "file", 0, mayRead)
-		p.want(success, "fd_prestat_get", secondMount, resultAt) // wazero opens it only now
 	})
 }
 
 func TestPathsAreBounded(t *testing.T) {
 	play(t, []Mount{{Host: t.TempDir(), Guest: "/", Writable: true}}, func(p puppet) {
-		for name, f := range wasiFunctions() {
+		for name, f := range wasi.Functions {
 			if strings.HasPrefix(name, "path_") {
-				p.want(errNametoolong, name, slices.Repeat([]any{100_000}, len(f.params))...)
+				p.want(errNametoolong, name, slices.Repeat([]any{100_000}, len(f.Params))...)
 			}
 		}
-		// A path also grows by opening "." again and again.
-		p.want(success, "path_create_directory", firstMount, "d")
-		fd := p.open(success, firstMount, "d", oDirectory, 0)
-		for range 2047 {
-			p.want(success, "fd_renumber", p.open(success, fd, ".", oDirectory, 0), fd)
+		// A path also grows by opening one folder below another.
+		fd, name := p.open(success, root, ".", oDirectory, 0), strings.Repeat("d", 200)
+		for range wasi.MaxPath / (len(name) + 1) {
+			p.want(success, "path_create_directory", fd, name)
+			p.want(success, "fd_renumber", p.open(success, fd, name, oDirectory, 0), fd)
 		}
-		p.open(errNametoolong, fd, ".", oDirectory, 0)
+		p.want(errNametoolong, "path_create_directory", fd, name)
 	})
 }
 
 func TestListingIsWholeForAnyBuffer(t *testing.T) {
 	files := numbered("", 700)
 	play(t, []Mount{{Host: tree(t, files...), Guest: "/"}}, func(p puppet) {
-		for _, size := range []int{200, 2 * listingWindow, 2*listingWindow + 1, 20_000, 100_000} {
-			var names []string
-			for cookie, full := 0, true; full; {
-				if err := p.call("fd_readdir", firstMount, bufferAt, size, cookie, resultAt); err != success {
-					t.Errorf("a buffer of %d: error %d", size, err)
-					return
-				}
-				full = p.result() == size
-				for b := p.Read(bufferAt, uint32(p.result())); len(b) >= direntSize; {
-					end := direntSize + int(le.Uint32(b[16:]))
-					if end > len(b) {
-						break
-					}
-					names, cookie, b = append(names, string(b[direntSize:end])), int(le.Uint64(b)), b[end:]
-				}
-			}
+		for _, size := range []int{200, 4096, 20_000, 100_000} {
+			names := p.list(root, size, func() {})
 			if slices.Sort(names); !slices.Equal(names, append([]string{".", ".."}, files...)) {
 				t.Errorf("a buffer of %d gave %d names, or the wrong ones", size, len(names))
 			}
 		}
-		p.want(errFault, "fd_readdir", firstMount, bufferAt, 1<<31, 0, resultAt)
+		p.want(errFault, "fd_readdir", root, bufferAt, 1<<31, 0, resultAt)
+	})
+}
+
+func TestListingIsWholeWhileOthersDelete(t *testing.T) {
+	staying, going := numbered("a", 500), numbered("b", 500)
+	dir := tree(t, slices.Concat(staying, going)...)
+	play(t, []Mount{{Host: dir, Guest: "/"}}, func(p puppet) {
+		names := p.list(root, 300, func() {
+			if len(going) > 0 {
+				must(t, os.Remove(filepath.Join(dir, going[0])))
+				going = going[1:]
+			}
+		})
+		names = slices.DeleteFunc(names, func(name string) bool { return name[0] != 'a' })
+		if slices.Sort(names); !slices.Equal(names, staying) {
+			t.Errorf("got %d of the %d that stayed", len(names), len(staying))
+		}
 	})
 }
 
@@ -273,12 +162,13 @@ func TestFileCallsEndWithTheRun(t *testing.T) {
 	for name, call := range map[string]func(p puppet, fd int){
 		"fd_read":    func(p puppet, fd int) { p.call("fd_read", fd, iovecAt, 1, resultAt) },
 		"fd_write":   func(p puppet, fd int) { p.call("fd_write", fd, iovecAt, 1, resultAt) },
-		"fd_readdir": func(p puppet, _ int) { p.call("fd_readdir", firstMount, bufferAt, 100_000, 0, resultAt) },
+		"fd_readdir": func(p puppet, _ int) { p.call("fd_readdir", root, bufferAt, 100_000, 0, resultAt) },
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		got := runPuppet(ctx, t, mounts, func(p puppet) {
-			fd := p.open(success, firstMount, "0000", 0, mayRead|mayWrite)
-			p.buffer("text")
+			fd := p.open(success, root, "0000", 0, mayRead|mayWrite)
+			p.buffer(strings.Repeat("x", 65<<10)) // two chunks
+			p.call("fd_pwrite", fd, iovecAt, 1, 0, resultAt)
 			cancel()
 			call(p, fd)
 			t.Errorf("%s went on to its end", name)

@@ -58,30 +58,36 @@ func TestNoPathLeadsOut(t *testing.T) {
 	}
 	before := snapshot(t, dir)
 	play(t, []Mount{{Host: filepath.Join(dir, "granted"), Guest: "/", Writable: true}}, func(p puppet) {
+		for _, outside := range []string{"../outside/secret", filepath.Join(dir, "outside/secret")} {
+			p.open(errNoent, root, outside, 0, mayRead)
+		}
+		top := p.open(success, root, ".", oDirectory, 0)
 		for _, outside := range []string{"../outside", "sub/../../outside", filepath.Join(dir, "outside"), "up/outside", "relative", "absolute", "chain"} {
 			secret, fresh := outside+"/secret", outside+"/new"
-			p.open(errPerm, firstMount, outside, oDirectory, 0)
-			p.open(errPerm, firstMount, outside+"/", 0, mayRead)
-			p.open(errPerm, firstMount, secret, 0, mayRead)
-			p.open(errPerm, firstMount, fresh, oCreate|oExclusive, mayWrite)
-			p.want(errPerm, "path_filestat_get", firstMount, 0, secret, bufferAt)
-			p.want(errPerm, "path_filestat_get", firstMount, 0, outside+"/", bufferAt)
-			p.want(errPerm, "path_filestat_set_times", firstMount, follow, secret, 0, 0, setMtime)
-			p.want(errPerm, "path_readlink", firstMount, secret, bufferAt, 100, resultAt)
-			p.want(errPerm, "path_create_directory", firstMount, fresh)
-			p.want(errPerm, "path_unlink_file", firstMount, secret)
-			p.want(errPerm, "path_rename", firstMount, secret, firstMount, "new")
-			p.want(errPerm, "path_rename", firstMount, outside+"/", firstMount, "new")
-			p.want(errPerm, "path_rename", firstMount, "file", firstMount, fresh)
-			p.want(errPerm, "path_link", firstMount, follow, secret, firstMount, "new")
-			p.want(errPerm, "path_link", firstMount, follow, "file", firstMount, fresh)
+			p.open(errPerm, top, outside, oDirectory, 0)
+			p.open(errPerm, top, outside+"/", 0, mayRead)
+			p.open(errPerm, top, secret, 0, mayRead)
+			p.open(errPerm, top, fresh, oCreate|oExclusive, mayWrite)
+			p.want(errPerm, "path_filestat_get", top, 0, secret, bufferAt)
+			p.want(errPerm, "path_filestat_get", top, 0, outside+"/", bufferAt)
+			p.want(errPerm, "path_filestat_set_times", top, follow, secret, 0, 0, setMtime)
+			p.want(errPerm, "path_readlink", top, secret, bufferAt, 100, resultAt)
+			p.want(errPerm, "path_create_directory", top, fresh)
+			p.want(errPerm, "path_unlink_file", top, secret)
+			p.want(errPerm, "path_rename", top, secret, top, "new")
+			if p.call("path_rename", top, outside+"/", top, "new") == success {
+				t.Errorf("%s was moved", outside)
+			}
+			p.want(errPerm, "path_rename", top, "file", top, fresh)
+			p.want(errPerm, "path_link", top, follow, secret, top, "new")
+			p.want(errPerm, "path_link", top, follow, "file", top, fresh)
 		}
-		p.open(errPerm, p.open(success, firstMount, "sub", oDirectory, 0), "../../outside/secret", 0, mayRead)
-		p.open(errPerm, firstMount, "leaf", oTruncate, mayWrite)
-		p.open(errPerm, firstMount, "dangling", oCreate, mayWrite)
-		p.open(errExist, firstMount, "dangling", oCreate|oExclusive, mayWrite)
-		p.want(errPerm, "path_filestat_set_times", firstMount, follow, "leaf", 0, 0, setMtime)
-		p.want(errPerm, "path_filestat_set_times", firstMount, 0, "leaf", 0, 0, setMtime)
+		p.open(errPerm, p.open(success, top, "sub", oDirectory, 0), "../../outside/secret", 0, mayRead)
+		p.open(errPerm, top, "leaf", oTruncate, mayWrite)
+		p.open(errPerm, top, "dangling", oCreate, mayWrite)
+		p.open(errExist, top, "dangling", oCreate|oExclusive, mayWrite)
+		p.want(errPerm, "path_filestat_set_times", top, follow, "leaf", 0, 0, setMtime)
+		p.want(errPerm, "path_filestat_set_times", top, 0, "leaf", 0, 0, setMtime)
 	})
 	wantUnchanged(t, dir, before)
 }
@@ -91,17 +97,17 @@ func TestSymbolicLinksAreFollowedButNeverMade(t *testing.T) {
 	must(t, os.Symlink("file", filepath.Join(dir, "link")))
 	must(t, os.Symlink("loop", filepath.Join(dir, "loop")))
 	play(t, []Mount{{Host: dir, Guest: "/", Writable: true}}, func(p puppet) {
-		p.want(errPerm, "path_symlink", "file", firstMount, "new")
-		p.want(errPerm, "path_rename", firstMount, "link", firstMount, "new")
-		p.want(errPerm, "path_link", firstMount, 0, "link", firstMount, "new")
-		p.open(success, firstMount, "link", 0, mayRead)
-		p.open(errLoop, firstMount, "loop", 0, mayRead)
-		p.want(errLoop, "path_open", firstMount, 0, "link", 0, mayRead, 0, 0, resultAt)
-		p.want(success, "path_readlink", firstMount, "link", bufferAt, 100, resultAt)
+		p.want(errPerm, "path_symlink", "file", root, "new")
+		p.want(errPerm, "path_rename", root, "link", root, "new")
+		p.want(errPerm, "path_link", root, 0, "link", root, "new")
+		p.open(success, root, "link", 0, mayRead)
+		p.open(errLoop, root, "loop", 0, mayRead)
+		p.want(errLoop, "path_open", root, 0, "link", 0, mayRead, 0, 0, resultAt)
+		p.want(success, "path_readlink", root, "link", bufferAt, 100, resultAt)
 		if target := p.Read(bufferAt, uint32(p.result())); string(target) != "file" {
 			t.Errorf("the link reads %q", target)
 		}
-		p.want(success, "path_unlink_file", firstMount, "link")
+		p.want(success, "path_unlink_file", root, "link")
 	})
 	wantFile(t, filepath.Join(dir, "file"), "file")
 }
@@ -119,11 +125,11 @@ func TestSpecialFilesAreRefused(t *testing.T) {
 	})
 	play(t, []Mount{{Host: dir, Guest: "/", Writable: true}}, func(p puppet) {
 		for _, name := range []string{"fifo", "link", "socket"} {
-			p.open(errPerm, firstMount, name, 0, mayRead)
-			p.open(errPerm, firstMount, name, oCreate|oTruncate, mayWrite)
-			p.open(errNotdir, firstMount, name+"/below", 0, mayRead)
-			p.want(errPerm, "path_link", firstMount, 0, name, firstMount, "new")
-			p.want(errPerm, "path_filestat_set_times", firstMount, 0, name, 0, 0, setMtime)
+			p.open(errPerm, root, name, 0, mayRead)
+			p.open(errPerm, root, name, oCreate|oTruncate, mayWrite)
+			p.open(errNotdir, root, name+"/below", 0, mayRead)
+			p.want(errPerm, "path_link", root, 0, name, root, "new")
+			p.want(errPerm, "path_filestat_set_times", root, 0, name, 0, 0, setMtime)
 		}
 	})
 	got := probe(t).Run(t.Context(), Spec{Mounts: []Mount{{Host: filepath.Join(dir, "fifo"), Guest: "/"}}, Timeout: ample})
@@ -133,7 +139,7 @@ func TestSpecialFilesAreRefused(t *testing.T) {
 func TestAppendingCanBeSwitched(t *testing.T) {
 	dir := tree(t, "file")
 	play(t, []Mount{{Host: dir, Guest: "/", Writable: true}}, func(p puppet) {
-		fd := p.open(success, firstMount, "file", 0, mayWrite)
+		fd := p.open(success, root, "file", 0, mayWrite)
 		p.buffer("!")
 		for _, flags := range []int{appending, 0} {
 			p.want(success, "fd_fdstat_set_flags", fd, flags)
@@ -148,11 +154,11 @@ func TestHostErrorsKeepTheirNames(t *testing.T) {
 	dir := tree(t, "file")
 	limitDescriptors(t, 128)
 	play(t, []Mount{{Host: dir, Guest: "/"}}, func(p puppet) {
-		p.open(success, firstMount, "file", 0, mayRead)
+		p.open(success, root, "file", 0, mayRead)
 		for own, err := os.Open(dir); err == nil; own, err = os.Open(dir) { // the host takes all the rest
 			defer own.Close()
 		}
-		p.open(errNfile, firstMount, "file", 0, mayRead)
+		p.open(errNfile, root, "file", 0, mayRead)
 	})
 }
 
@@ -191,9 +197,9 @@ func TestFilesAreClosedHoweverARunEnds(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		wantClosed(c.how, runPuppet(ctx, t, mounts, func(p puppet) {
-			p.open(success, firstMount, ".", oDirectory, 0)
-			if open := descriptorsOn(t, dir); open != 3 {
-				t.Errorf("%d are open, want the root, the mount and one more", open)
+			p.open(success, root, ".", oDirectory, 0)
+			if open := descriptorsOn(t, dir); open != 2 {
+				t.Errorf("%d are open, want the mount and one more", open)
 			}
 			c.end(p, cancel)
 		}), c.status)

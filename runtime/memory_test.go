@@ -61,7 +61,7 @@ func TestPluginWithNoMemoryCallsFunctionsThatNeedNone(t *testing.T) {
 
 func TestImports(t *testing.T) {
 	p := probe(t)
-	for module, want := range map[string]bool{"test": true, wasiModule: true, "wasched": false} {
+	for module, want := range map[string]bool{"test": true, "wasi_snapshot_preview1": true, "wasched": false} {
 		if p.Imports(module) != want {
 			t.Errorf("Imports(%q) is not %v", module, want)
 		}

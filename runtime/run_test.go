@@ -233,5 +233,5 @@ func TestGuestContextEndsWithTheRun(t *testing.T) {
 func TestModuleWithNoMemory(t *testing.T) {
 	p := load(t, newRuntime(t, Options{}), "no-memory")
 	output(t, p, Spec{})
-	wantResult(t, p.Run(t.Context(), Spec{Entry: "write", Timeout: ample}), Failed, "called fd_write but has no memory")
+	wantResult(t, p.Run(t.Context(), Spec{Entry: "write", Timeout: ample}), Failed, fmt.Sprint("exit code ", errFault))
 }

@@ -17,6 +17,18 @@ import (
 	"time"
 )
 
+const (
+	chunkSize                   = 64 << 10
+	subscriptionSize, eventSize = 48, 32
+
+	eventClock, eventFdRead, eventFdWrite = 0, 1, 2
+	clockRealtime, clockMonotonic         = 0, 1
+	absoluteTime                          = 1
+
+	// signposts are the variables that every guest has.
+	signposts = "TZ=UTC\x00ZONEINFO=/usr/share/zoneinfo\x00PYTHONTZPATH=/usr/share/zoneinfo\x00SSL_CERT_FILE=/etc/ssl/cert.pem\x00"
+)
+
 func TestArguments(t *testing.T) {
 	if got := output(t, probe(t), Spec{Entry: "args", Args: []string{"job", "-v", "", "é"}}); got != "-v\x00\x00é\x00" {
 		t.Errorf("got %q", got)
@@ -30,14 +42,14 @@ func TestEachRunSeesOnlyItsOwnVariables(t *testing.T) {
 	for i := range 32 {
 		runs.Go(func() {
 			own := fmt.Sprintf("JOB%d=a=b", i)
-			if got := output(t, p, Spec{Entry: "env", Env: []string{"A=old", own, "A="}}); got != "A=\x00"+own+"\x00" {
+			if got := output(t, p, Spec{Entry: "env", Env: []string{"A=old", own, "A="}}); got != signposts+"A=\x00"+own+"\x00" {
 				t.Errorf("run %d saw %q", i, got)
 			}
 		})
 	}
 	runs.Wait()
-	if got := output(t, p, Spec{Entry: "env"}); got != "" {
-		t.Errorf("a run with no variables saw %q", got)
+	if got := output(t, p, Spec{Entry: "env", Env: []string{"TZ=own"}}); got != strings.Replace(signposts, "UTC", "own", 1) {
+		t.Errorf("a run with a TZ of its own saw %q", got)
 	}
 }
 
@@ -78,7 +90,8 @@ func TestOneLargeRandomGetWatchesTheDeadline(t *testing.T) {
 			t.Error("it went on past the first chunk")
 		}
 	}()
-	g.randomGet([]uint64{0, 4 * chunkSize})
+	must(t, g.openSystem(&Runtime{}))
+	puppet{g, t}.call("random_get", 0, 4*chunkSize)
 }
 
 func subscription(tag, kind byte, clock uint32, timeout uint64, flags uint16) []byte {
@@ -109,6 +122,7 @@ func TestPoll(t *testing.T) {
 		"write and clock":  {slices.Concat(after(1, second), writable), OK, 0, 0, "9:2 "},
 		"until a date":     {subscription(1, eventClock, clockRealtime, 1007*second, absoluteTime), OK, 0, 7 * time.Second, "1:0 "},
 		"until the past":   {subscription(1, eventClock, clockMonotonic, 1, absoluteTime), OK, 0, 0, "1:0 "},
+		"closed":           {slices.Concat(after(1, second), subscription(2, eventFdRead, 99, 0, 0)), OK, 0, 0, "2:1 error 8 "},
 		"for ever":         {after(1, math.MaxUint64), Timeout, 0, DefaultTimeout, ""},
 		"nothing":          {nil, Failed, errInval, 0, ""},
 		"unknown clock":    {subscription(1, eventClock, 7, 1, absoluteTime), Failed, errInval, 0, ""},
@@ -124,6 +138,9 @@ func TestPoll(t *testing.T) {
 			events := ""
 			for event := range slices.Chunk(out.Bytes(), eventSize) {
 				events += fmt.Sprintf("%d:%d ", event[0], event[10])
+				if event[8] != 0 {
+					events += fmt.Sprintf("error %d ", event[8])
+				}
 			}
 			if took := time.Since(began); got.Status != c.status || got.ExitCode != int(c.code) || took != c.took || events != c.events {
 				t.Errorf("%s: got %+v and events %q after %v", name, got, events, took)
@@ -198,7 +215,7 @@ func TestGuestCannotTruncateItsOutputFile(t *testing.T) {
 
 func TestErrorNumbers(t *testing.T) {
 	p := probe(t)
-	for entry, want := range map[string]errno{"renumber": errBadf, "find_folder": errBadf, "bad_pointers": 5 * errFault} {
+	for entry, want := range map[string]errno{"renumber": errBadf, "find_folder": success, "bad_pointers": 5 * errFault} {
 		if got := p.Run(t.Context(), Spec{Entry: entry, Timeout: ample}); got.ExitCode != int(want) {
 			t.Errorf("%s: got %+v, want error number %d", entry, got, want)
 		}

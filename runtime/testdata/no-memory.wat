@@ -5,5 +5,5 @@
   (import "test" "hook" (func $hook))
   (func (export "_start"))
   (func (export "hook") (result i32) (call $hook) (call $fd_close (i32.const 1)))
-  (func (export "write")
-    (drop (call $fd_write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))
+  (func (export "write") (result i32)
+    (call $fd_write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8))))
