@@ -77,9 +77,10 @@ func (s *Spec) check() error {
 
 // instanceConfig holds nothing of the guest's world, which its system serves.
 var instanceConfig = wazero.NewModuleConfig().
-	WithName("").               // named instances collide
-	WithStartFunctions().       // wazero would take a missing one for success
-	WithRandSource(rand.Reader) // never read, but wazero's default is slow to make
+	WithName("").         // named instances collide
+	WithStartFunctions(). // wazero would take a missing one for success
+	// These are never read, but wazero's defaults would be made anew for each run.
+	WithSysWalltime().WithSysNanotime().WithRandSource(rand.Reader)
 
 // Run runs a fresh instance of the plugin to its end, on the calling goroutine. If ctx ends
 // first, the result is [Canceled].

@@ -30,6 +30,7 @@ type part struct {
 var parts = []part{
 	{"start", start},
 	{"compute", compute},
+	{"files", files},
 	{"runaway", runaway},
 	{"simulate", simulate},
 	{"durable", durable},

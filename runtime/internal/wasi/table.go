@@ -34,7 +34,8 @@ type opening struct {
 }
 
 type table struct {
-	open    []*opening // by number, with gaps; nil until the first use
+	streams [3]opening // those that the guest starts with; most runs use no other
+	open    []*opening // by number, with gaps; nil until more than those is needed
 	opened  int        // those that count towards MaxOpen
 	closing []Stream   // closed by the guest, and still sending
 }
@@ -58,19 +59,26 @@ func (s *System) descriptors() []*opening {
 			folders = append(folders, directory{path: path})
 		}
 	}
-	initial := append(make([]opening, 0, 3+len(folders)), s.standard(0), s.standard(1), s.standard(2))
+	s.open = append(make([]*opening, 0, len(s.streams)+len(folders)), s.initial(0), s.initial(1), s.initial(2))
 	for i := range folders {
 		folders[i].preopened = true
-		initial = append(initial, opening{object: &folders[i], kind: folder.Directory})
-	}
-	s.open = make([]*opening, len(initial))
-	for fd := range initial {
-		initial[fd].initial, s.open[fd] = true, &initial[fd]
+		s.open = append(s.open, &opening{object: &folders[i], kind: folder.Directory, initial: true})
 	}
 	return s.open
 }
 
+func (s *System) initial(fd int) *opening {
+	if s.streams[fd].object == nil {
+		s.streams[fd] = s.standard(fd)
+		s.streams[fd].initial = true
+	}
+	return &s.streams[fd]
+}
+
 func (s *System) lookup(fd uint32) (*opening, error) {
+	if s.open == nil && fd < uint32(len(s.streams)) {
+		return s.initial(int(fd)), nil
+	}
 	if open := s.descriptors(); uint64(fd) < uint64(len(open)) && open[fd] != nil {
 		return open[fd], nil
 	}
@@ -110,7 +118,7 @@ func (s *System) close(fd uint32) error {
 	if err != nil {
 		return err
 	}
-	s.open[fd] = nil
+	s.descriptors()[fd] = nil
 	if !o.initial {
 		s.opened--
 	}
