@@ -122,7 +122,7 @@ func httpWrite(c call, r *request) (int, error) {
 }
 
 // httpSend is http_send(handle).
-func httpSend(c call, r *request) (int, error) {
+func httpSend(_ call, r *request) (int, error) {
 	if err := r.send(); err != nil {
 		return 0, err
 	}

@@ -25,11 +25,11 @@ func TestAnOrdinaryGoProgram(t *testing.T) {
 			}
 			select {
 			case <-together:
-				io.WriteString(w, ".")
+				_, _ = io.WriteString(w, ".")
 			case <-r.Context().Done():
 			}
 		case "/stalls":
-			io.WriteString(w, "the start")
+			_, _ = io.WriteString(w, "the start")
 			w.(http.Flusher).Flush()
 			fallthrough
 		case "/silent":
@@ -37,12 +37,12 @@ func TestAnOrdinaryGoProgram(t *testing.T) {
 			<-r.Context().Done()
 		case "/once-one-hangs":
 			<-hanging
-			io.WriteString(w, "meanwhile")
+			_, _ = io.WriteString(w, "meanwhile")
 		case "/moved":
 			http.Redirect(w, r, "/there", http.StatusFound)
 		case "/echo":
 			body, _ := io.ReadAll(r.Body)
-			w.Write(body)
+			_, _ = w.Write(body)
 		}
 	})
 	n.serve(7, n.startTLS("go ahead\n"))

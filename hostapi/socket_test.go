@@ -43,11 +43,11 @@ func (n *network) serve(port uint16, peer func(net.Conn)) {
 func (n *network) startTLS(answer string) func(net.Conn) {
 	return func(conn net.Conn) {
 		if answer != "" {
-			bufio.NewReader(conn).ReadString('\n')
-			io.WriteString(conn, answer)
+			_, _ = bufio.NewReader(conn).ReadString('\n')
+			_, _ = io.WriteString(conn, answer)
 		}
 		secure := tls.Server(conn, n.tls)
-		io.Copy(secure, secure)
+		_, _ = io.Copy(secure, secure)
 		secure.Close()
 	}
 }
@@ -130,18 +130,18 @@ func TestTLSOnASocket(t *testing.T) {
 	n.serve(3, n.startTLS("ready\ninjected\n"))
 	play(t, n.host("tcp://db.example.com:1", "tcp://db.example.com:2", "tcp://db.example.com:3", "tcp://db.example.net:1"), func(s script) {
 		fromTheStart, later := s.connect("db.example.com", 1), s.connect("db.example.com", 2)
-		s.send(later, "STARTTLS\n")
+		_ = s.send(later, "STARTTLS\n")
 		s.wantReceived(later, "ready\n")
 		s.guest.Stream(uint32(later)).CanRead() // as a poll would: it leaves a read under way
 		for _, fd := range []int{fromTheStart, later} {
 			s.want(0, "tls_start", fd)
-			s.send(fd, "secret")
+			_ = s.send(fd, "secret")
 			s.wantReceived(fd, "secret")
 			s.wantRefused(-3, "already", "tls_start", fd)
 		}
 
 		injected, impostor := s.connect("db.example.com", 3), s.connect("db.example.net", 1)
-		s.send(injected, "STARTTLS\n")
+		_ = s.send(injected, "STARTTLS\n")
 		s.wantReceived(injected, "ready\n")
 		s.wantRefused(-5, "sent more before TLS began", "tls_start", injected)
 		s.wantRefused(-5, "not db.example.net", "tls_start", impostor)
@@ -163,7 +163,7 @@ func TestAPeerHoldsARunNoLongerThanItLasts(t *testing.T) {
 		"read":      func(s script) { s.wantReceived(s.connect("db.example.com", 7), "never") },
 		"write": func(s script) {
 			for fd := s.connect("db.example.com", 7); ; {
-				s.send(fd, strings.Repeat("x", 32<<10))
+				_ = s.send(fd, strings.Repeat("x", 32<<10))
 			}
 		},
 	} {

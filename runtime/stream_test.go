@@ -35,7 +35,7 @@ func (p puppet) dial(nonblocking bool, delay time.Duration, peer func(net.Conn))
 func says(pieces ...string) func(net.Conn) {
 	return func(c net.Conn) {
 		for _, piece := range pieces {
-			io.WriteString(c, piece)
+			_, _ = io.WriteString(c, piece)
 		}
 		c.Close()
 	}

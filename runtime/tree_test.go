@@ -116,7 +116,8 @@ func TestDevices(t *testing.T) {
 		p.wantContent("/dev/null", "")
 		p.wantContent("/dev/zero", strings.Repeat("\x00", 100))
 		p.wantContent("/dev/stdin", "input")
-		if random := p.open(success, root, "/dev/urandom", 0, mayRead); p.read(random, 16) == p.read(random, 16) {
+		random := p.open(success, root, "/dev/urandom", 0, mayRead)
+		if first := p.read(random, 16); first == p.read(random, 16) {
 			t.Error("random bytes repeat")
 		}
 		if _, kind, _ := p.stat(success, root, "/dev/null"); kind != isDevice {
