@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/internal/words"
 )
 
 func (a *app) stateCommand() *cobra.Command {
@@ -58,9 +59,9 @@ func printState(job string, values []api.Value, asJSON bool) error {
 	}
 	rows := [][]string{{"KEY", "SIZE", "VALUE"}}
 	for _, v := range values {
-		text := fmt.Sprintf("%.100s", v.Value)
+		text := words.Clip(v.Value, 100)
 		if text != v.Value {
-			text += "… (--json has it all)"
+			text += " (--json has it all)"
 		}
 		if v.Encoding != "" {
 			text = v.Encoding + ": " + text
@@ -69,6 +70,8 @@ func printState(job string, values []api.Value, asJSON bool) error {
 	}
 	if len(values) == 0 {
 		rows = [][]string{{job + " has no state"}}
+	} else if why := values[0].Hidden; why != "" {
+		printError(fmt.Errorf("the keys and values are hidden, as secrets in them could not be masked: %s", why))
 	}
 	return printTable(os.Stdout, rows)
 }

@@ -22,10 +22,6 @@ type DirCheck func(runtime.Mount) error
 // accepted later as it is.
 var ErrDir = errors.New("a granted folder was refused")
 
-type dirError struct{ error }
-
-func (dirError) Is(target error) bool { return target == ErrDir }
-
 // Secret says where a value is to be read at each run: from a variable or from a file.
 type Secret struct {
 	Name      string // of the job's variable
@@ -49,6 +45,13 @@ func ParseDir(text, base string) (runtime.Mount, error) {
 	}
 	m.Host, m.Guest = resolve(base, text[:i]), path.Clean(text[i+1:])
 	return m, nil
+}
+
+func describeDir(m runtime.Mount) string {
+	if m.Writable {
+		return m.Host + " as " + m.Guest + ", writable"
+	}
+	return m.Host + " as " + m.Guest + ", read-only"
 }
 
 func resolve(base, name string) string {
@@ -120,7 +123,7 @@ func setSecrets(j *Job, v value) error {
 		if err == nil {
 			_, err = envPair(name, value{v.decoder, at, ""})
 		}
-		if err == nil && slices.ContainsFunc(j.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }) {
+		if err == nil && slices.ContainsFunc(j.Env, func(pair string) bool { return envName(pair) == name }) {
 			err = fmt.Errorf("secrets: %s is in env too: remove it there", name)
 		}
 		v.decoder.report(at, err)

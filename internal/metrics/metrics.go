@@ -32,10 +32,14 @@ type Metrics struct {
 	file               func() *config.File
 	runs, reloads      *prometheus.CounterVec
 	duration, lateness prometheus.Histogram
+	lastMissed         prometheus.Gauge
+
+	jobRuns     *prometheus.CounterVec
+	jobDuration *prometheus.SummaryVec
 
 	mu       sync.Mutex
-	followed *config.File // the one that tallies is for
-	tallies  map[string]*tally
+	followed *config.File    // the one that counted is for
+	counted  map[string]bool // the jobs that have series of their own
 }
 
 // New returns metrics for the jobs of the file in force.
@@ -48,6 +52,16 @@ func New(file func() *config.File) *Metrics {
 		reloads: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "wasched_reloads_total", Help: "Reloads of the file of schedules or of a plugin.",
 		}, []string{"result"}),
+		jobRuns: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "wasched_job_runs_total", Help: "The job's runs that ended, and slots that were skipped or missed.",
+		}, []string{jobLabel, "status"}),
+		jobDuration: prometheus.NewSummaryVec(prometheus.SummaryOpts{
+			Name: "wasched_job_duration_seconds", Help: "How long the job's runs took.",
+		}, []string{jobLabel}),
+		// After an outage, the counter has its missed slots by the first scrape, so increase() sees none.
+		lastMissed: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "wasched_last_missed_timestamp_seconds", Help: "When this process last counted a missed slot; 0 if it has not.",
+		}),
 		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "wasched_run_duration_seconds", Help: "How long runs took.",
 			Buckets: []float64{.0001, .001, .005, .025, .1, .5, 1, 5, 15, 60, 300, 900, 3600},
@@ -69,6 +83,9 @@ func New(file func() *config.File) *Metrics {
 // Observe counts a final record. It is one of [scheduler.Options.Listeners].
 func (m *Metrics) Observe(r journal.Record) {
 	m.runs.WithLabelValues(string(r.Status)).Add(float64(max(r.Count, 1)))
+	if r.Status == journal.Missed {
+		m.lastMissed.SetToCurrentTime()
+	}
 	if timed(r) {
 		m.duration.Observe(r.Duration.Seconds())
 		// Any other run is late on purpose, or by the time that the daemon was down.
@@ -77,7 +94,38 @@ func (m *Metrics) Observe(r journal.Record) {
 			m.lateness.Observe(max(r.Started.Sub(r.Due)-plan.Delay(), 0).Seconds())
 		}
 	}
-	m.update(r.Job, func(t *tally) { t.add(r) })
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.follow(); m.counted[r.Job] {
+		m.jobRuns.WithLabelValues(r.Job, string(r.Status)).Add(float64(max(r.Count, 1)))
+		if timed(r) {
+			m.jobDuration.WithLabelValues(r.Job).Observe(r.Duration.Seconds())
+		}
+	}
+}
+
+// follow gives series to the first jobs of the file in force, and to no others. The caller holds mu.
+func (m *Metrics) follow() {
+	file := m.file()
+	if file == m.followed || file == nil {
+		return
+	}
+	counted := map[string]bool{}
+	for _, job := range file.Jobs[:min(len(file.Jobs), MaxJobs)] {
+		counted[job.Name] = true
+		delete(m.counted, job.Name)
+		m.jobDuration.WithLabelValues(job.Name)
+		for _, status := range endings {
+			m.jobRuns.WithLabelValues(job.Name, string(status))
+		}
+	}
+	for gone := range m.counted {
+		m.jobDuration.DeleteLabelValues(gone)
+		for _, status := range endings {
+			m.jobRuns.DeleteLabelValues(gone, string(status))
+		}
+	}
+	m.followed, m.counted = file, counted
 }
 
 // timed reports whether a record is of a run whose end was seen.
@@ -95,7 +143,7 @@ func (m *Metrics) Reloaded(ok bool) {
 // Handler serves the metrics. The function problem says why the file on disk is
 // not in force, or returns nil.
 func (m *Metrics) Handler(s *scheduler.Scheduler, problem func() error) http.Handler {
-	return handler(m.runs, m.reloads, m.duration, m.lateness, collector{m, s, problem})
+	return handler(m.runs, m.reloads, m.duration, m.lateness, m.lastMissed, collector{m, s, problem})
 }
 
 // ProcessHandler serves the metrics of a process that has no scheduler.
