@@ -5,8 +5,8 @@ import (
 	"context"
 	"io"
 	"os"
+	"runtime"
 	"sync/atomic"
-	"time"
 	"unsafe"
 )
 
@@ -14,76 +14,42 @@ import (
 
 const codeAgain = -6
 
-var (
-	// places has room for as many requests as the host lets a run have open.
-	places = make(chan struct{}, 16)
-	// busy counts the calls that are waiting for the host.
-	busy atomic.Int32
-)
-
-// takePlace waits until fewer requests are open. If none is getting anywhere, they have
-// probably been left open for good: then it gives up, and the host says what is wrong.
-func takePlace(ctx context.Context) (taken bool) {
-	select {
-	case places <- struct{}{}:
-		return true
-	default:
-	}
-	for {
-		select {
-		case places <- struct{}{}:
-			return true
-		case <-ctx.Done():
-			return false
-		case <-time.After(time.Second):
-			if busy.Load() == 0 {
-				return false
-			}
-		}
-	}
-}
+var errClosed = networkError{"the request is closed", ErrInvalid}
 
 // handle is a request that is open in the host.
 type handle struct {
 	id     atomic.Int32 // -1 once it is closed: the host may give the number to another
 	ctx    context.Context
-	placed bool
 	waiter *os.File      // ready when the request is
 	closed chan struct{} // ends the watch on ctx
-	ended  atomic.Bool   // the body has been read, and the caller has yet to close it
 }
 
 func open(ctx context.Context, method, url, headers string) (*handle, error) {
-	h := &handle{ctx: ctx, placed: takePlace(ctx), closed: make(chan struct{})}
-	id, err := -1, ctx.Err()
-	if err == nil {
-		id, err = httpResult(hostHTTPOpen(method, url, headers))
-	}
-	if err != nil {
-		h.leavePlace()
+	if err := takePlace(ctx); err != nil {
 		return nil, err
 	}
-	h.id.Store(int32(id))
-	if h.waiter, err = waiterOf(int32(id)); err != nil {
-		h.Close()
+	id := hostHTTPOpen(method, url, headers)
+	if id < 0 {
+		defer leavePlace()
+		return nil, refusal(id, id)
+	}
+	h := &handle{ctx: ctx, closed: make(chan struct{})}
+	h.id.Store(id)
+	var err error
+	if h.waiter, err = waiterOf(id); err != nil {
+		h.close()
 		return nil, err
 	}
 	if ctx.Done() != nil {
 		go func() {
 			select {
 			case <-ctx.Done():
-				h.Close()
+				h.close()
 			case <-h.closed:
 			}
 		}()
 	}
 	return h, nil
-}
-
-func (h *handle) leavePlace() {
-	if h.placed {
-		<-places
-	}
 }
 
 // direction is what a call waits for a descriptor to be ready for.
@@ -108,14 +74,19 @@ func (h *handle) call(d direction, function func(id int32) int32) (n int, err er
 	busy.Add(1)
 	defer busy.Add(-1)
 	try := func() bool {
-		result := function(h.id.Load())
-		if result != codeAgain {
-			n, err = httpResult(result)
+		id := h.id.Load()
+		if id < 0 || h.ctx.Err() != nil {
+			err = errClosed
+			return true
+		}
+		result := function(id)
+		if n = int(result); result < 0 && result != codeAgain {
+			err = refusal(id, result)
 		}
 		return result != codeAgain
 	}
 	if !try() && await(h.waiter, d, try) != nil {
-		try() // it has been closed, and the host says so
+		err = errClosed
 	}
 	if err != nil {
 		return 0, cmp.Or(h.ctx.Err(), err)
@@ -133,32 +104,50 @@ func (h *handle) Write(p []byte) (written int, err error) {
 	return written, err
 }
 
-func (h *handle) Read(p []byte) (int, error) {
-	if h.ended.Load() {
-		return 0, io.EOF
-	}
-	if len(p) == 0 {
-		return 0, nil
-	}
-	n, err := h.call(reading, func(id int32) int32 { return hostHTTPRead(id, &p[0], int32(len(p))) })
-	if n == 0 && err == nil {
-		h.Close() // for the programs that forget to
-		h.ended.Store(true)
-		return 0, io.EOF
-	}
-	return n, err
-}
-
-// Close may be called twice, and while another goroutine waits.
-func (h *handle) Close() error {
-	h.ended.Store(false)
+// close may be called twice, and while another goroutine waits.
+func (h *handle) close() {
 	if id := h.id.Swap(-1); id >= 0 {
 		hostHTTPClose(id)
 		close(h.closed)
 		if h.waiter != nil {
 			h.waiter.Close()
 		}
-		h.leavePlace()
+		leavePlace()
 	}
+}
+
+// body is a response's body. Programs forget to close those, and net/http lets them, so it
+// also frees its request once it has been read to the end, or dropped.
+type body struct {
+	request *handle
+	ended   atomic.Bool // it has been read, and the caller has yet to close it
+}
+
+func newBody(request *handle) *body {
+	b := &body{request: request}
+	runtime.AddCleanup(b, (*handle).close, request)
+	return b
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	defer runtime.KeepAlive(b)
+	if b.ended.Load() {
+		return 0, io.EOF
+	}
+	if len(p) == 0 {
+		return 0, nil
+	}
+	n, err := b.request.call(reading, func(id int32) int32 { return hostHTTPRead(id, &p[0], int32(len(p))) })
+	if n == 0 && err == nil {
+		b.ended.Store(true)
+		b.request.close()
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+func (b *body) Close() error {
+	b.ended.Store(false)
+	b.request.close()
 	return nil
 }

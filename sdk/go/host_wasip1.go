@@ -1,5 +1,26 @@
 package wasched
 
+import "os"
+
+// maxRequests is how many requests the host lets a run have open.
+const maxRequests = 16
+
+// reasonOf returns why a call on a request or a socket has just failed. Only one goroutine runs
+// at a time, so the host's last reason is that call's.
+func reasonOf(int32) string {
+	reason, _ := fetch(hostHTTPError) // without one, the kind speaks
+	return string(reason)
+}
+
+// waiterOf sets a request not to wait, and returns the descriptor to wait for instead.
+func waiterOf(handle int32) (*os.File, error) {
+	fd := hostHTTPNonblock(handle)
+	if fd < 0 {
+		return nil, refusal(handle, fd)
+	}
+	return os.NewFile(uintptr(fd), "request"), nil
+}
+
 // A string parameter is passed as a pointer and a length.
 
 //go:wasmimport wasched log

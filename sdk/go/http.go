@@ -37,11 +37,11 @@ type Request struct {
 type Response struct {
 	Status int
 	Header Header
-	Body   io.ReadCloser // it streams; close it, for a run can hold only a few
+	Body   io.ReadCloser // it streams; close it, for only 16 requests are open at a time
 }
 
 // Send makes the request. A status such as 500 is an answer, not an error. Other goroutines
-// run while it waits.
+// run while it waits, which it also does for its turn if 16 requests are open.
 func (r Request) Send() (*Response, error) { return r.SendContext(context.Background()) }
 
 // SendContext is [Request.Send] until a context ends, which also breaks off the response's body.
@@ -62,7 +62,7 @@ func (r Request) SendContext(ctx context.Context) (*Response, error) {
 	}
 	response, err := h.exchange(r)
 	if err != nil {
-		h.Close()
+		h.close()
 	}
 	return response, err
 }
@@ -81,7 +81,7 @@ func (h *handle) exchange(r Request) (*Response, error) {
 	}
 	if r.Body != nil {
 		if _, err := io.Copy(h, r.Body); err != nil {
-			return nil, err
+			return nil, cmp.Or(h.ctx.Err(), err)
 		}
 	}
 	status, err := h.call(reading, hostHTTPSend)
@@ -92,7 +92,7 @@ func (h *handle) exchange(r Request) (*Response, error) {
 	if err != nil {
 		return nil, cmp.Or(h.ctx.Err(), err)
 	}
-	return &Response{Status: status, Header: parseHeader(string(lines)), Body: h}, nil
+	return &Response{Status: status, Header: parseHeader(string(lines)), Body: newBody(h)}, nil
 }
 
 func parseHeader(lines string) Header {
@@ -105,19 +105,14 @@ func parseHeader(lines string) Header {
 	return header
 }
 
-// httpError is a refusal in the host's own words.
-type httpError struct {
+// networkError is a refusal in the host's own words.
+type networkError struct {
 	reason string
 	kind   error
 }
 
-func (e httpError) Error() string { return cmp.Or(e.reason, e.kind.Error()) }
-func (e httpError) Unwrap() error { return e.kind }
+func (e networkError) Error() string { return cmp.Or(e.reason, e.kind.Error()) }
+func (e networkError) Unwrap() error { return e.kind }
 
-func httpResult(n int32) (int, error) {
-	if n >= 0 {
-		return int(n), nil
-	}
-	reason, _ := fetch(hostHTTPError) // without one, the kind speaks
-	return 0, httpError{string(reason), errorOf(int64(n))}
-}
+// refusal returns the error for a negative result of a call on a request or a socket.
+func refusal(id, result int32) error { return networkError{reasonOf(id), errorOf(int64(result))} }

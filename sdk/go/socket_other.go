@@ -3,55 +3,64 @@
 package wasched
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"fmt"
+	"errors"
 	"net"
 	"strconv"
 )
 
-// Socket is a TCP connection to a "tcp://" host of the job's `hosts` grant. It reads, writes and
-// takes deadlines as a net.Conn does; for one of those, use the package web.
-type Socket struct {
-	net.Conn
-	host string
+// testSocket is a socket of a [TestHost].
+type testSocket struct {
+	net.Conn          // raw, or TLS on that
+	raw      net.Conn // never changes, so that it can be closed during a handshake
+	config   *tls.Config
 }
 
-// Dial connects to a host, by the name under which it is granted.
-func Dial(ctx context.Context, name string, port int) (*Socket, error) {
+func connect(ctx context.Context, name string, port int) (stream, error) {
 	unlock := lock()
-	dial := host.Dial
+	dial, config := host.Dial, &tls.Config{ServerName: name, RootCAs: host.RootCAs}
 	unlock()
-	if dial == nil && !isLoopback(name) {
-		return nil, fmt.Errorf("%w: outside wasched, set TestHost.Dial or use a loopback address", ErrDenied)
-	} else if dial == nil {
+	if dial == nil {
+		if !isLoopback(name) {
+			return nil, networkError{"outside wasched, set TestHost.Dial or use a loopback address", ErrDenied}
+		}
 		dial = new(net.Dialer).DialContext
 	}
 	conn, err := dial(ctx, "tcp", net.JoinHostPort(name, strconv.Itoa(port)))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrIO, err)
+		return nil, asFromHost(ctx, err)
 	}
-	return &Socket{conn, name}, nil
+	return &testSocket{conn, conn, config}, nil
 }
 
-// StartTLS has the host do TLS from here on, checked against the name that was dialled.
-// If that fails, the socket is closed.
-func (s *Socket) StartTLS(ctx context.Context) error {
-	unlock := lock()
-	secure := tls.Client(s.Conn, &tls.Config{ServerName: s.host, RootCAs: host.RootCAs})
-	unlock()
+// asFromHost leaves of an error what a plugin would learn: its text, and its kind.
+func asFromHost(ctx context.Context, err error) error {
+	kind := ErrIO
+	if errors.Is(err, ErrDenied) {
+		kind = ErrDenied
+	}
+	return cmp.Or[error](ctx.Err(), networkError{err.Error(), kind})
+}
+
+func (s *testSocket) startTLS(ctx context.Context) error {
+	if _, started := s.Conn.(*tls.Conn); started {
+		return networkError{"TLS has been started already", ErrInvalid}
+	}
+	secure := tls.Client(s.raw, s.config)
 	if err := secure.HandshakeContext(ctx); err != nil {
-		s.Close()
-		return fmt.Errorf("%w: %w", ErrIO, err)
+		return asFromHost(ctx, err)
 	}
 	s.Conn = secure
 	return nil
 }
 
-// CloseWrite tells the peer that no more is coming.
-func (s *Socket) CloseWrite() error {
+func (s *testSocket) closeWrite() error {
 	if half, ok := s.Conn.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
 	}
-	return nil
+	return errors.ErrUnsupported
 }
+
+func (s *testSocket) Close() error { return s.raw.Close() }

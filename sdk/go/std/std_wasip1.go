@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/wasched/wasched/sdk/go/web"
@@ -23,12 +24,14 @@ func init() {
 	}
 }
 
-// localZone goes by TZ, and else by /etc/localtime, as Go does on Unix.
+// localZone goes by TZ, which is a zone's name or a file's path, as Go does on Unix.
 func localZone() *time.Location {
-	if zone, err := time.LoadLocation(os.Getenv("TZ")); err == nil {
+	name := strings.TrimPrefix(os.Getenv("TZ"), ":")
+	if !strings.HasPrefix(name, "/") {
+		zone, _ := time.LoadLocation(name)
 		return zone
 	}
-	file, _ := os.ReadFile("/etc/localtime")
+	file, _ := os.ReadFile(name)
 	zone, _ := time.LoadLocationFromTZData("Local", file)
 	return zone
 }

@@ -89,14 +89,17 @@ func (c *conn) Write(p []byte) (int, error) {
 }
 
 func (c *conn) wrap(op string, err error) error {
-	var inner *os.PathError
+	var ofFile *os.PathError
+	var ofTestHost *net.OpError
 	switch {
-	case err == nil || errors.Is(err, io.EOF):
+	case err == nil || op == "read" && errors.Is(err, io.EOF):
 		return err
 	case errors.Is(err, os.ErrClosed):
 		err = net.ErrClosed
-	case errors.As(err, &inner):
-		err = inner.Err
+	case errors.As(err, &ofFile):
+		err = ofFile.Err
+	case errors.As(err, &ofTestHost):
+		err = ofTestHost.Err
 	}
 	return &net.OpError{Op: op, Net: "tcp", Addr: c.remote, Err: err}
 }

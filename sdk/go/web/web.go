@@ -2,9 +2,11 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync"
 
 	wasched "github.com/wasched/wasched/sdk/go"
 )
@@ -23,10 +25,17 @@ type Transport struct {
 func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	request := wasched.Request{Method: r.Method, URL: r.URL.String(), Header: wasched.Header{}, NoRedirect: t.NoRedirect}
 	for name, values := range r.Header {
-		request.Header[name] = values
+		switch name {
+		case "Host", "Content-Length", "Transfer-Encoding", "Trailer": // net/http ignores these too
+		default:
+			request.Header[name] = values
+		}
 	}
 	if r.Body != nil {
-		defer r.Body.Close()
+		closeBody := sync.OnceFunc(func() { r.Body.Close() })
+		defer closeBody()
+		stop := context.AfterFunc(r.Context(), closeBody) // ends a read that waits, as on a pipe
+		defer stop()
 		request.Body = r.Body
 	}
 	if r.ContentLength > 0 {
