@@ -1,11 +1,7 @@
 package main
 
 import (
-	"bytes"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,24 +11,6 @@ import (
 	"strings"
 	"testing"
 )
-
-// probeSays is what each of testdata/probes prints.
-const probeSays = `next 86400000
-invalid true
-wake true
-job true
-hidden true
-jobs ["probe"]
-values 0 5000
-keys ["big","empty"]
-deleted true true
-missing true
-status 201
-header true
-body 90000 ping-pong
-denied true true
-timeout true
-`
 
 // TestNewInEachLanguage does what `wasched new` says to, with the real toolchain. Then it
 // builds, in the same way, a guest that calls every function of that language's SDK.
@@ -62,10 +40,12 @@ func TestNewInEachLanguage(t *testing.T) {
 			}
 			if language == "go" {
 				w.sh("cd plugins/src/counter && go test && rm main_test.go")
+				// The compiler holds the SDK to the language of its go.mod, and this to that version's library.
+				w.sh("cd plugins/src/counter/wasched && go vet -stdversion ./... && GOOS=wasip1 GOARCH=wasm go vet -stdversion ./...")
 			}
 
 			w.sh(`cp "$PROBES"/` + language + "/* plugins/src/counter && " + build)
-			w.configure(probeEntry(t))
+			w.configure(w.probeEntry())
 			if out, log := w.sh("wasched exec probe"); out != probeSays || log != "warn: 21°\n" {
 				t.Errorf("the probe logged %q and printed\n%s\nwant\n%s", log, out, probeSays)
 			}
@@ -83,28 +63,13 @@ func TestNewInPython(t *testing.T) {
 	if want := "script: this is the run for 2027-06-01T09:00:00Z, on Python 3.12.0\n"; out != want {
 		t.Errorf("got %q, want %q", out, want)
 	}
-}
 
-// probeEntry starts the servers that a probe calls, and returns its entry.
-func probeEntry(t *testing.T) string {
-	granted := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		if err != nil || r.URL.Path == "/silent" {
-			<-r.Context().Done()
-			return
-		}
-		w.Header().Set("X-Seen", r.Method+" "+r.Header.Get("X-Token"))
-		w.WriteHeader(http.StatusCreated)
-		_, _ = w.Write(bytes.Repeat(body, 10_000)) // the probe counts what arrives
-	}))
-	t.Cleanup(granted.Close)
-	forbidden := httptest.NewServer(http.NotFoundHandler())
-	t.Cleanup(forbidden.Close)
-	return fmt.Sprintf(`[jobs.probe]
-schedule = "manual"
-plugin = "counter"
-hosts = ["%[1]s"]
-env = { ECHO = "%[1]s/echo", SILENT = "%[1]s/silent", FORBIDDEN = "%[2]s" }`, granted.URL, forbidden.URL)
+	w.sh(`cp "$PROBES"/python/* plugins/src/script`)
+	w.write("in/note.txt", "a note")
+	out, _ = w.sh("wasched exec script --dir ./in:/in")
+	if out != pythonProbeSays {
+		t.Errorf("the probe printed\n%s\nwant\n%s", out, pythonProbeSays)
+	}
 }
 
 // workshop is an empty folder, and a shell that has wasched and the toolchains.
@@ -131,7 +96,8 @@ func newWorkshop(t *testing.T, toolchainWorks string) *workshop {
 	}
 	w := &workshop{t: t, dir: t.TempDir(), env: append(os.Environ(),
 		"PATH="+tools+string(os.PathListSeparator)+os.Getenv("PATH"), "TOOLS="+tools, "PROBES="+filepath.Join(here, "testdata/probes"),
-		"CACHE="+t.TempDir(), "TZ=UTC", "GOPROXY=off", "GOFLAGS=-buildvcs=false", "WASCHED_CONFIG=", "WASCHED_PLUGINS=", "WASCHED_STATE=")}
+		"CACHE="+t.TempDir(), "REPO="+filepath.Join(here, "../.."),
+		"TZ=UTC", "GOPROXY=off", "GOFLAGS=-buildvcs=false", "WASCHED_CONFIG=", "WASCHED_PLUGINS=", "WASCHED_STATE=")}
 	if out, err := w.command(toolchainWorks).CombinedOutput(); err != nil {
 		missing("no toolchain, which `make test-all` installs: %s: %v\n%s", toolchainWorks, err, out)
 	}
@@ -156,8 +122,12 @@ func (w *workshop) sh(script string) (stdout, stderr string) {
 	return out.String(), log.String()
 }
 
-func (w *workshop) configure(text string) {
-	if err := os.WriteFile(filepath.Join(w.dir, "schedules.toml"), []byte(text+"\n"), 0o666); err != nil {
+func (w *workshop) configure(text string) { w.write("schedules.toml", text+"\n") }
+
+func (w *workshop) write(name, text string) {
+	w.t.Helper()
+	path := filepath.Join(w.dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)); err != nil {
 		w.t.Fatal(err)
 	}
 }

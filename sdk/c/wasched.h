@@ -1,4 +1,4 @@
-// wasched.h gives a plugin written in C its log, state, HTTP and the schedules.
+// wasched.h gives a plugin written in C its log, state, HTTP, sockets and the schedules.
 //
 // A negative result is one of the errors below. Text is UTF-8, and times are Unix
 // milliseconds. An answer of any length comes in a wasched_text, whose data you free().
@@ -11,7 +11,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WASCHED_NOT_FOUND = -1, WASCHED_DENIED = -2, WASCHED_INVALID = -3, WASCHED_LIMIT = -4, WASCHED_IO = -5 };
+enum {
+  WASCHED_NOT_FOUND = -1,
+  WASCHED_DENIED = -2,
+  WASCHED_INVALID = -3,
+  WASCHED_LIMIT = -4,
+  WASCHED_IO = -5,
+  WASCHED_AGAIN = -6 // only after wasched_http_nonblock
+};
 
 typedef enum { WASCHED_DEBUG, WASCHED_INFO, WASCHED_WARN, WASCHED_ERROR } wasched_level;
 
@@ -36,6 +43,8 @@ WASCHED_IMPORT(http_open) int32_t wasched_raw_http_open(const char *method, size
                                                         size_t url_len, const char *headers, size_t headers_len);
 WASCHED_IMPORT(http_headers) int32_t wasched_raw_http_headers(int32_t handle, char *buf, size_t cap);
 WASCHED_IMPORT(http_error) int32_t wasched_raw_http_error(char *buf, size_t cap);
+WASCHED_IMPORT(tcp_connect) int32_t wasched_raw_tcp_connect(const char *host, size_t len, int32_t port);
+WASCHED_IMPORT(tcp_begin) int32_t wasched_raw_tcp_begin(const char *host, size_t len, int32_t port);
 
 // Returns what a query writes to `buf`, asking again for as long as that is more than `cap`.
 #define WASCHED_RETURN_TEXT(query)                    \
@@ -104,7 +113,14 @@ static inline int32_t wasched_http_open(const char *method, const char *url, con
 // Limits the request's time. Call it before the first write or the send.
 WASCHED_IMPORT(http_timeout) int32_t wasched_http_timeout(int32_t handle, int32_t millis);
 
-// Adds to the request's body, and returns len.
+// Has a redirect come back as the response. Call it before the first write or the send.
+WASCHED_IMPORT(http_no_redirect) int32_t wasched_http_no_redirect(int32_t handle);
+
+// Returns a descriptor to poll(), and later to close(). From here on, the request's calls return
+// WASCHED_AGAIN in place of waiting: repeat a write after POLLOUT, and any other after POLLIN.
+WASCHED_IMPORT(http_nonblock) int32_t wasched_http_nonblock(int32_t handle);
+
+// Adds to the request's body, and returns len or, after wasched_http_nonblock, how much it took.
 WASCHED_IMPORT(http_write) int32_t wasched_http_write(int32_t handle, const void *data, size_t len);
 
 // Ends the request's body, waits for the response, and returns its status.
@@ -121,7 +137,24 @@ WASCHED_IMPORT(http_read) int32_t wasched_http_read(int32_t handle, void *buf, s
 // Frees the handle. A run can hold only a few.
 WASCHED_IMPORT(http_close) int32_t wasched_http_close(int32_t handle);
 
-// Why the last HTTP call failed.
+// Connects to a "tcp://" host of the job's `hosts` grant, by the name that is granted. Returns a
+// descriptor for read(), write(), recv(), send(), poll(), shutdown() and close().
+static inline int32_t wasched_tcp_connect(const char *host, int32_t port) {
+  return wasched_raw_tcp_connect(host, strlen(host), port);
+}
+
+// Has the host do TLS on a socket from here on, checked against the name that was dialled.
+WASCHED_IMPORT(tls_start) int32_t wasched_tls_start(int32_t fd);
+
+// The same two, without waiting; the descriptor has O_NONBLOCK. After either, poll() for POLLOUT
+// and call wasched_tcp_finish, which returns 0 or the error. Even after an error, close() it.
+static inline int32_t wasched_tcp_begin(const char *host, int32_t port) {
+  return wasched_raw_tcp_begin(host, strlen(host), port);
+}
+WASCHED_IMPORT(tls_begin) int32_t wasched_tls_begin(int32_t fd);
+WASCHED_IMPORT(tcp_finish) int32_t wasched_tcp_finish(int32_t fd);
+
+// Why the last call of wasched_http_*, wasched_tcp_* or wasched_tls_* that failed did so.
 static inline wasched_text wasched_http_error(void) { WASCHED_RETURN_TEXT(wasched_raw_http_error(buf, cap)) }
 
 #undef WASCHED_IMPORT

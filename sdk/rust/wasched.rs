@@ -1,8 +1,9 @@
-//! Gives a plugin written in Rust its log, state, HTTP and the schedules.
+//! Gives a plugin written in Rust its log, state, HTTP, sockets and the schedules.
 //!
 //! Put this file beside `main.rs` and write `mod wasched;`. It is for the 2021 edition.
 #![allow(dead_code)] // no plugin uses all of it
 
+use std::net::Shutdown;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fmt, io};
 
@@ -22,13 +23,33 @@ mod host {
         pub fn kv_keys(buf: *mut u8, cap: usize) -> i32;
         pub fn http_open(method: *const u8, m: usize, url: *const u8, u: usize, headers: *const u8, h: usize) -> i32;
         pub fn http_timeout(handle: i32, millis: i32) -> i32;
+        pub fn http_no_redirect(handle: i32) -> i32;
+        pub fn http_nonblock(handle: i32) -> i32;
         pub fn http_write(handle: i32, data: *const u8, len: usize) -> i32;
         pub fn http_send(handle: i32) -> i32;
         pub fn http_headers(handle: i32, buf: *mut u8, cap: usize) -> i32;
         pub fn http_read(handle: i32, buf: *mut u8, cap: usize) -> i32;
         pub fn http_close(handle: i32) -> i32;
         pub fn http_error(buf: *mut u8, cap: usize) -> i32;
+        pub fn tcp_begin(host: *const u8, len: usize, port: i32) -> i32;
+        pub fn tls_begin(fd: i32) -> i32;
+        pub fn tcp_finish(fd: i32) -> i32;
     }
+
+    // std has no poll, and in Rust 1.63 no stable way to adopt a descriptor.
+    #[link(wasm_import_module = "wasi_snapshot_preview1")]
+    extern "C" {
+        pub fn fd_read(fd: i32, buffers: *const [usize; 2], count: usize, read: *mut usize) -> i32;
+        pub fn fd_write(fd: i32, buffers: *const [usize; 2], count: usize, written: *mut usize) -> i32;
+        pub fn fd_close(fd: i32) -> i32;
+        pub fn sock_shutdown(fd: i32, how: i32) -> i32;
+        pub fn poll_oneoff(subscriptions: *const [u64; 6], events: *mut [u64; 4], count: usize, ready: *mut usize) -> i32;
+    }
+
+    pub const AGAIN: i32 = -6; // from a request that would have had to wait
+    pub const EAGAIN: i32 = 6; // likewise, from a socket
+    pub const READABLE: u64 = 1;
+    pub const WRITABLE: u64 = 2;
 }
 
 /// Why the host refused.
@@ -123,6 +144,9 @@ pub fn keys() -> Result<String> {
 /// An HTTP request to a host of the job's `hosts` grant. Write its body, if any, then send it.
 pub struct Request(Handle);
 
+/// A request that is under way. Dropping it cancels it.
+pub struct Pending(Handle);
+
 /// The answer to a request, after any redirects. Read it for its body.
 pub struct Response {
     pub status: u16,
@@ -138,6 +162,23 @@ impl Drop for Handle {
     }
 }
 
+impl Handle {
+    /// Sets the request not to wait, and returns a descriptor to wait for instead.
+    fn descriptor(&self) -> Result<Descriptor> {
+        Ok(Descriptor(network(unsafe { host::http_nonblock(self.0) })? as i32))
+    }
+
+    /// Repeats a call until the response has got far enough for it.
+    fn patiently(&self, mut call: impl FnMut(i32) -> i32) -> Result<u64> {
+        loop {
+            match call(self.0) {
+                host::AGAIN => poll(&[self.descriptor()?.0], host::READABLE, None),
+                result => return network(result),
+            };
+        }
+    }
+}
+
 impl Request {
     pub fn new(method: &str, url: &str, headers: &[(&str, &str)]) -> Result<Request> {
         let mut lines = String::new();
@@ -148,7 +189,7 @@ impl Request {
             }
             lines += &format!("{name}: {value}\n");
         }
-        let handle = http(unsafe {
+        let handle = network(unsafe {
             host::http_open(method.as_ptr(), method.len(), url.as_ptr(), url.len(), lines.as_ptr(), lines.len())
         })?;
         Ok(Request(Handle(handle as i32)))
@@ -156,14 +197,44 @@ impl Request {
 
     /// Limits the request's time. Call it before the first write.
     pub fn timeout(self, limit: Duration) -> Result<Request> {
-        http(unsafe { host::http_timeout(self.0 .0, limit.as_millis().clamp(1, i32::MAX as u128) as i32) })?;
+        network(unsafe { host::http_timeout(self.0 .0, limit.as_millis().clamp(1, i32::MAX as u128) as i32) })?;
+        Ok(self)
+    }
+
+    /// Has a redirect come back as the response. Call it before the first write.
+    pub fn no_redirect(self) -> Result<Request> {
+        network(unsafe { host::http_no_redirect(self.0 .0) })?;
         Ok(self)
     }
 
     /// Waits for the response. A status such as 500 is an answer, not an error.
     pub fn send(self) -> Result<Response> {
+        Pending(self.0).wait()
+    }
+
+    /// Sends the request without waiting, so that several can be under way.
+    pub fn start(self) -> Result<Pending> {
+        self.0.descriptor()?;
+        unsafe { host::http_send(self.0 .0) }; // wait gets the same result
+        Ok(Pending(self.0))
+    }
+}
+
+/// The index of a request whose `wait` would return at once; `None` if there is none within the limit.
+pub fn wait_any(requests: &[Pending], limit: Option<Duration>) -> Result<Option<usize>> {
+    let answered = requests.iter().position(|request| unsafe { host::http_send(request.0 .0) } != host::AGAIN);
+    if answered.is_some() || requests.is_empty() {
+        return Ok(answered);
+    }
+    let descriptors = requests.iter().map(|request| request.0.descriptor()).collect::<Result<Vec<_>>>()?;
+    Ok(poll(&descriptors.iter().map(|d| d.0).collect::<Vec<_>>(), host::READABLE, limit))
+}
+
+impl Pending {
+    /// Waits for the response, while the other requests go on.
+    pub fn wait(self) -> Result<Response> {
         let handle = self.0;
-        let status = http(unsafe { host::http_send(handle.0) })? as u16;
+        let status = handle.patiently(|id| unsafe { host::http_send(id) })? as u16;
         let headers = fetch_text(|buf, cap| unsafe { host::http_headers(handle.0, buf, cap) })?
             .lines()
             .filter_map(|line| line.split_once(':'))
@@ -175,7 +246,7 @@ impl Request {
 
 impl io::Write for Request {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        Ok(http(unsafe { host::http_write(self.0 .0, data.as_ptr(), data.len()) })? as usize)
+        Ok(network(unsafe { host::http_write(self.0 .0, data.as_ptr(), data.len()) })? as usize)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -195,8 +266,98 @@ impl io::Read for Response {
         if buf.is_empty() {
             return Ok(0);
         }
-        Ok(http(unsafe { host::http_read(self.handle.0, buf.as_mut_ptr(), buf.len()) })? as usize)
+        Ok(self.handle.patiently(|id| unsafe { host::http_read(id, buf.as_mut_ptr(), buf.len()) })? as usize)
     }
+}
+
+/// A TCP connection to a "tcp://" host of the job's `hosts` grant. Dropping it closes it.
+pub struct Socket {
+    fd: Descriptor,
+    /// Limits each wait of a read, a write or `start_tls`.
+    pub timeout: Option<Duration>,
+}
+
+impl Socket {
+    /// Connects to a host, by the name under which it is granted. The timeout limits that too.
+    pub fn connect(host: &str, port: u16, timeout: Option<Duration>) -> Result<Socket> {
+        let fd = network(unsafe { host::tcp_begin(host.as_ptr(), host.len(), port.into()) })?;
+        Socket { fd: Descriptor(fd as i32), timeout }.finish("the connection")
+    }
+
+    /// Has the host do TLS from here on, checked against the name that was dialled.
+    pub fn start_tls(self) -> Result<Socket> {
+        network(unsafe { host::tls_begin(self.fd.0) })?;
+        self.finish("the TLS handshake")
+    }
+
+    /// Ends one direction or both, after what has been written.
+    pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
+        let how = match how {
+            Shutdown::Read => 1,
+            Shutdown::Write => 2,
+            Shutdown::Both => 3,
+        };
+        match unsafe { host::sock_shutdown(self.fd.0, how) } {
+            0 => Ok(()),
+            errno => Err(io::Error::from_raw_os_error(errno)),
+        }
+    }
+
+    fn finish(self, step: &str) -> Result<Socket> {
+        if poll(&[self.fd.0], host::WRITABLE, self.timeout).is_none() {
+            return Err(Error { kind: ErrorKind::Io, reason: format!("{step} timed out") });
+        }
+        network(unsafe { host::tcp_finish(self.fd.0) })?;
+        Ok(self)
+    }
+
+    /// Repeats a read or a write, which stores its count, until it need not wait.
+    fn transfer(&self, event: u64, call: impl Fn(&mut usize) -> i32) -> io::Result<usize> {
+        loop {
+            let mut count = 0;
+            match call(&mut count) {
+                0 => return Ok(count),
+                host::EAGAIN => poll(&[self.fd.0], event, self.timeout).ok_or(io::ErrorKind::TimedOut)?,
+                errno => return Err(io::Error::from_raw_os_error(errno)),
+            };
+        }
+    }
+}
+
+impl io::Read for Socket {
+    fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
+        let buffer = [buf.as_mut_ptr() as usize, buf.len()];
+        self.transfer(host::READABLE, |count| unsafe { host::fd_read(self.fd.0, &buffer, 1, count) })
+    }
+}
+
+impl io::Write for Socket {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        let buffer = [data.as_ptr() as usize, data.len()];
+        self.transfer(host::WRITABLE, |count| unsafe { host::fd_write(self.fd.0, &buffer, 1, count) })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct Descriptor(i32);
+
+impl Drop for Descriptor {
+    fn drop(&mut self) {
+        unsafe { host::fd_close(self.0) };
+    }
+}
+
+/// The index of a descriptor that is ready for the event; `None` if there is none within the limit.
+fn poll(fds: &[i32], event: u64, limit: Option<Duration>) -> Option<usize> {
+    // A subscription is a tag of ours, a kind, a descriptor or a clock, and a timeout. An event starts with the tag.
+    let mut subscriptions: Vec<_> = fds.iter().zip(0..).map(|(&fd, tag)| [tag, event, fd as u64, 0, 0, 0]).collect();
+    subscriptions.extend(limit.map(|limit| [u64::MAX, 0, 1, limit.as_nanos().try_into().unwrap_or(u64::MAX), 0, 0]));
+    let (mut events, mut ready) = (vec![[0; 4]; subscriptions.len()], 0);
+    unsafe { host::poll_oneoff(subscriptions.as_ptr(), events.as_mut_ptr(), subscriptions.len(), &mut ready) };
+    events[..ready].iter().find(|event| event[0] != u64::MAX).map(|event| event[0] as usize)
 }
 
 fn check(result: impl Into<i64>) -> Result<u64> {
@@ -211,7 +372,7 @@ fn check(result: impl Into<i64>) -> Result<u64> {
     Err(Error { kind, reason: reason.to_owned() })
 }
 
-fn http(result: i32) -> Result<u64> {
+fn network(result: i32) -> Result<u64> {
     check(result).map_err(|error| Error {
         kind: error.kind,
         reason: fetch_text(|buf, cap| unsafe { host::http_error(buf, cap) }).unwrap_or(error.reason),

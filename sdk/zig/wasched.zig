@@ -1,9 +1,10 @@
-//! Gives a plugin written in Zig 0.15 its log, state, HTTP and the schedules.
+//! Gives a plugin written in Zig 0.15 its log, state, HTTP, sockets and the schedules.
 //!
 //! Times are Unix milliseconds. The caller owns whatever comes from its allocator.
 
 const std = @import("std");
 const Allocator = std.mem.Allocator;
+const wasi = std.os.wasi;
 
 const host = struct {
     const In = ?[*]const u8;
@@ -18,12 +19,21 @@ const host = struct {
     extern "wasched" fn kv_keys(buf: [*]u8, cap: usize) i32;
     extern "wasched" fn http_open(method: In, method_len: usize, url: In, url_len: usize, headers: In, headers_len: usize) i32;
     extern "wasched" fn http_timeout(handle: i32, millis: i32) i32;
+    extern "wasched" fn http_no_redirect(handle: i32) i32;
+    extern "wasched" fn http_nonblock(handle: i32) i32;
     extern "wasched" fn http_write(handle: i32, data: In, len: usize) i32;
     extern "wasched" fn http_send(handle: i32) i32;
     extern "wasched" fn http_headers(handle: i32, buf: [*]u8, cap: usize) i32;
     extern "wasched" fn http_read(handle: i32, buf: [*]u8, cap: usize) i32;
     extern "wasched" fn http_close(handle: i32) i32;
     extern "wasched" fn http_error(buf: [*]u8, cap: usize) i32;
+    extern "wasched" fn tcp_begin(name: In, len: usize, port: i32) i32;
+    extern "wasched" fn tls_begin(fd: i32) i32;
+    extern "wasched" fn tcp_finish(fd: i32) i32;
+
+    /// The result of a request that would have had to wait.
+    const again = -6;
+    const max_requests = 16;
 };
 
 pub const Error = error{ NotFound, Denied, Invalid, Limit, Io, OutOfMemory };
@@ -92,14 +102,25 @@ pub const Request = struct {
         _ = try check(host.http_timeout(self.handle, millis));
     }
 
+    /// Has a redirect come back as the response. Call it before the first write or the send.
+    pub fn noRedirect(self: Request) Error!void {
+        _ = try check(host.http_no_redirect(self.handle));
+    }
+
     /// Adds to the request's body.
     pub fn write(self: Request, data: []const u8) Error!void {
         _ = try check(host.http_write(self.handle, in(data), data.len));
     }
 
+    /// Sends the request without waiting, so that several can be under way. Call `send` for its status.
+    pub fn start(self: Request) Error!void {
+        std.posix.close(try check(host.http_nonblock(self.handle)));
+        _ = host.http_send(self.handle); // send gets the same result
+    }
+
     /// Waits for the response, and returns its status.
     pub fn send(self: Request) Error!u16 {
-        return @intCast(try check(host.http_send(self.handle)));
+        return @intCast(try self.patiently(host.http_send, .{}));
     }
 
     /// The response's headers, as "Name: value" lines.
@@ -109,7 +130,7 @@ pub const Request = struct {
 
     /// Reads from the response's body, and returns how much: 0 at its end.
     pub fn read(self: Request, buf: []u8) Error!usize {
-        return if (buf.len == 0) 0 else @intCast(try check(host.http_read(self.handle, buf.ptr, buf.len)));
+        return if (buf.len == 0) 0 else @intCast(try self.patiently(host.http_read, .{ buf.ptr, buf.len }));
     }
 
     /// Reads the rest of the response's body.
@@ -128,9 +149,101 @@ pub const Request = struct {
     pub fn close(self: Request) void {
         _ = host.http_close(self.handle);
     }
+
+    /// Repeats a call until the response has got far enough for it.
+    fn patiently(self: Request, comptime function: anytype, args: anytype) Error!i32 {
+        while (true) {
+            const result = @call(.auto, function, .{self.handle} ++ args);
+            if (result != host.again) return check(result);
+            _ = try pollRequests(&.{self}, null);
+        }
+    }
 };
 
-/// Why the last HTTP call failed.
+/// The index of a started request whose `send` would return at once; null if there is none in time.
+pub fn waitAny(requests: []const Request, millis: ?u32) Error!?usize {
+    for (requests, 0..) |request, i| {
+        if (host.http_send(request.handle) != host.again) return i;
+    }
+    return if (requests.len == 0) null else pollRequests(requests, millis);
+}
+
+fn pollRequests(requests: []const Request, millis: ?u32) Error!?usize {
+    var room: [host.max_requests]wasi.fd_t = undefined;
+    var fds: std.ArrayList(wasi.fd_t) = .initBuffer(&room);
+    defer for (fds.items) |fd| std.posix.close(fd);
+    if (requests.len > room.len) return error.Limit;
+    for (requests) |request| fds.appendAssumeCapacity(try check(host.http_nonblock(request.handle)));
+    return poll(fds.items, .FD_READ, millis);
+}
+
+/// A TCP connection to a "tcp://" host of the job's `hosts` grant. A `millis` of null is no limit.
+pub const Socket = struct {
+    file: std.fs.File,
+
+    /// Connects to a host, by the name under which it is granted.
+    pub fn connect(name: []const u8, port: u16, millis: ?u32) (Error || error{Timeout})!Socket {
+        const self: Socket = .{ .file = .{ .handle = try check(host.tcp_begin(in(name), name.len, port)) } };
+        errdefer self.close();
+        _ = wasi.fd_fdstat_set_flags(self.file.handle, .{}); // std counts on reads and writes that wait
+        try self.finish(millis);
+        return self;
+    }
+
+    /// Has the host do TLS from here on, checked against the name that was dialled.
+    /// Flush the writer first, and leave nothing in the reader.
+    pub fn startTls(self: Socket, millis: ?u32) (Error || error{Timeout})!void {
+        _ = try check(host.tls_begin(self.file.handle));
+        try self.finish(millis);
+    }
+
+    /// Its `interface` is a `std.Io.Reader`.
+    pub fn reader(self: Socket, buffer: []u8) std.fs.File.Reader {
+        return self.file.readerStreaming(buffer);
+    }
+
+    /// Its `interface` is a `std.Io.Writer`.
+    pub fn writer(self: Socket, buffer: []u8) std.fs.File.Writer {
+        return self.file.writerStreaming(buffer);
+    }
+
+    /// Waits until there is more to read than a reader holds already, or the end.
+    pub fn waitReadable(self: Socket, millis: ?u32) error{Timeout}!void {
+        _ = poll(&.{self.file.handle}, .FD_READ, millis) orelse return error.Timeout;
+    }
+
+    /// Tells the peer that no more is coming. Flush the writer first.
+    pub fn closeWrite(self: Socket) void {
+        _ = wasi.sock_shutdown(self.file.handle, .{ .WR = true });
+    }
+
+    pub fn close(self: Socket) void {
+        self.file.close();
+    }
+
+    fn finish(self: Socket, millis: ?u32) (Error || error{Timeout})!void {
+        _ = poll(&.{self.file.handle}, .FD_WRITE, millis) orelse return error.Timeout;
+        _ = try check(host.tcp_finish(self.file.handle));
+    }
+};
+
+/// The index of a descriptor that is ready for the event; null if there is none in time.
+fn poll(fds: []const wasi.fd_t, event: wasi.eventtype_t, millis: ?u32) ?usize {
+    var subscriptions: [host.max_requests + 1]wasi.subscription_t = undefined;
+    var events: [subscriptions.len]wasi.event_t = undefined;
+    for (fds, 0..) |fd, i| subscriptions[i] = .{ .userdata = i, .u = .{ .tag = event, .u = .{ .fd_read = .{ .fd = fd } } } };
+    const nanos = @as(u64, millis orelse 0) * std.time.ns_per_ms;
+    const clock: wasi.subscription_clock_t = .{ .id = .MONOTONIC, .timeout = nanos, .precision = 0, .flags = 0 };
+    subscriptions[fds.len] = .{ .userdata = 0, .u = .{ .tag = .CLOCK, .u = .{ .clock = clock } } };
+    var ready: usize = 0;
+    _ = wasi.poll_oneoff(&subscriptions[0], &events[0], fds.len + @intFromBool(millis != null), &ready);
+    for (events[0..ready]) |happened| {
+        if (happened.type != .CLOCK) return @intCast(happened.userdata);
+    }
+    return null;
+}
+
+/// Why the host last refused a call on a request, a `connect` or a `startTls`.
 pub fn httpError(gpa: Allocator) Error![]u8 {
     return fetch(gpa, host.http_error, .{});
 }
