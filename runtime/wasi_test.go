@@ -26,7 +26,7 @@ const (
 	absoluteTime                          = 1
 
 	// signposts are the variables that every guest has.
-	signposts = "TZ=UTC\x00ZONEINFO=/usr/share/zoneinfo\x00PYTHONTZPATH=/usr/share/zoneinfo\x00SSL_CERT_FILE=/etc/ssl/cert.pem\x00"
+	signposts = "TZ=UTC\x00ZONEINFO=/usr/share/zoneinfo\x00PYTHONTZPATH=/./usr/share/zoneinfo\x00SSL_CERT_FILE=/etc/ssl/cert.pem\x00"
 )
 
 func TestArguments(t *testing.T) {

@@ -58,7 +58,8 @@ func (s *System) environ() []string {
 	if s.environment != nil {
 		return s.environment
 	}
-	signposts := [...]string{"TZ=" + s.zoneName(), "ZONEINFO=" + zonesPath, "PYTHONTZPATH=" + zonesPath, "SSL_CERT_FILE=" + authoritiesPath}
+	// The dot gets past the builds of CPython that hold a /usr of their own.
+	signposts := [...]string{"TZ=" + s.zoneName(), "ZONEINFO=" + zonesPath, "PYTHONTZPATH=/." + zonesPath, "SSL_CERT_FILE=" + authoritiesPath}
 	kept := make([]string, 0, len(signposts)+len(s.Env))
 	index := map[string]int{}
 	for _, variables := range [][]string{signposts[:], s.Env} {
