@@ -137,7 +137,8 @@ func (s *System) fdRenumber(p params) error {
 	if err != nil || from == to {
 		return err
 	}
-	if _, err := s.lookup(to); err != nil {
+	// A program that redirects a standard stream moves it aside first, and so leaves a gap.
+	if _, err := s.lookup(to); err != nil && to > 2 {
 		return err
 	}
 	_ = s.close(to) // as with dup2, nobody hears of its error
