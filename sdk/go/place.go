@@ -3,7 +3,6 @@ package wasched
 import (
 	"context"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -17,11 +16,9 @@ var (
 	front = make(chan struct{}, 1)
 	// busy counts the calls that are waiting for the host.
 	busy atomic.Int32
+	// warned belongs to whoever holds front.
+	warned bool
 )
-
-var warnOfOpenBodies = sync.OnceFunc(func() {
-	Logf(Warn, "a request is waiting, since %d are open and none is being read: close each response's body", maxRequests)
-})
 
 // takePlace waits until there is room for one more request.
 func takePlace(ctx context.Context) error {
@@ -43,8 +40,9 @@ func takePlace(ctx context.Context) error {
 			continue
 		}
 		runtime.GC() // closes the bodies that the program has dropped
-		if patience > time.Second {
-			warnOfOpenBodies()
+		if patience > time.Second && !warned {
+			warned = true
+			Logf(Warn, "a request is waiting, since %d are open and none is being read: close each response's body", cap(places))
 		}
 	}
 }
