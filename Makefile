@@ -37,6 +37,7 @@ test: ## Run the tests; those that need another program say so, and are skipped
 test-all: toolchains ## Install those programs, and allow no skip
 	WASCHED_TEST_ALL=1 go test ./...
 	WASCHED_TEST_ALL=1 go -C internal/bench test ./...
+	go test -tags portable ./runtime # with the file handles of other systems
 
 # The detector makes the WebAssembly compiler ten times slower, and that is not our code. Exempt no
 # package that imports sync: the linker may pick its copy of sync.Map, which then gives false reports.

@@ -38,6 +38,8 @@ func TestAnOrdinaryGoProgram(t *testing.T) {
 		case "/once-one-hangs":
 			<-hanging
 			_, _ = io.WriteString(w, "meanwhile")
+		case "/dot":
+			_, _ = io.WriteString(w, ".")
 		case "/moved":
 			http.Redirect(w, r, "/there", http.StatusFound)
 		case "/echo":
@@ -59,6 +61,7 @@ func TestAnOrdinaryGoProgram(t *testing.T) {
 302
 Get "https://other.example.com": other.example.com is not granted: add "other.example.com" to the job's hosts
 `,
+		"unread": strings.Repeat(".", 40),
 		"upload": "5242880\n",
 		"sockets": `read tcp db.example.com:7: i/o timeout
 go ahead

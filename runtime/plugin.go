@@ -45,6 +45,9 @@ func (p *Plugin) ImportsFunction(module, name string) bool {
 	return slices.ContainsFunc(p.imports, func(i rewrite.Import) bool { return i.Module == module && i.Name == name })
 }
 
+// BuiltByGo reports whether Go's compiler made the module.
+func (p *Plugin) BuiltByGo() bool { return p.builtByGo }
+
 // Retain adds a reference to a plugin that the caller holds. It needs one more [Plugin.Release].
 func (p *Plugin) Retain() {
 	p.runtime.mu.Lock()

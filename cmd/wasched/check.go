@@ -14,6 +14,7 @@ import (
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/release"
+	"github.com/wasched/wasched/internal/runner"
 	"github.com/wasched/wasched/internal/secret"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/calendar"
@@ -100,6 +101,11 @@ func check(p release.Project, r *release.Release) ([]finding, error) {
 			findings[i].Notes = append(slices.Clip(findings[i].Notes), fmt.Sprintf(
 				"its memory of %s leaves no room in total_memory (%s), so nothing else can run while it does: lower the one, or raise the other",
 				spell.FormatSize(job.Memory), spell.FormatSize(file.TotalMemory)))
+		}
+		if plugin, err := r.Plugin(job); err == nil {
+			if advice := runner.NetworkAdvice(job, plugin); advice != "" {
+				findings[i].Notes = append(slices.Clip(findings[i].Notes), advice)
+			}
 		}
 		err := pluginFault(p, r, job)
 		for _, m := range job.Dirs {

@@ -98,7 +98,7 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 		f.dirs = append(f.dirs, m)
 		return err
 	})
-	cmd.Flags().Func("host", "grant HTTP to this `host`; may be repeated", func(text string) error {
+	cmd.Flags().Func("host", "grant HTTP to this `host`, or sockets to tcp://HOST:PORT; may be repeated", func(text string) error {
 		grant, err := hostapi.ParseGrant(text)
 		f.hosts = append(f.hosts, grant)
 		return err
@@ -161,6 +161,9 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, folde
 	if err != nil {
 		return exitError{code: runner.ExitRefused, err: err}
 	}
+	if advice := runner.NetworkAdvice(&job, plugin); advice != "" {
+		fmt.Fprintf(os.Stderr, "note: %s: %s\n", spell.Printable(job.Name), advice)
+	}
 	// A guest that is stuck on a full pipe is beyond the sandbox's reach.
 	defer time.AfterFunc(job.Timeout+stuckAfter, func() { os.Exit(runner.ExitTimeout) }).Stop()
 	run := &scheduler.Run{Ticket: journal.Ticket{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual}}
@@ -169,7 +172,7 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, folde
 			return exitError{code: runner.ExitRefused, err: err}
 		}
 	}
-	executor := runner.New(a.project())
+	executor := runner.New(a.project().OrNone())
 	defer executor.Close()
 	executor.Terminal = terminal{}
 	// Extism's kits read all input before they start, also for a function that takes none.

@@ -51,7 +51,7 @@ func TestSmallestFile(t *testing.T) {
 		t.Errorf("workers %d, zone %v", f.Workers, f.Zone)
 	}
 	job := f.Jobs[0]
-	want := &Job{Name: "hello", Rule: job.Rule, Zone: machineZone(), Plugin: "hello.wasm", Timeout: time.Minute, Memory: 128 << 20, Enabled: true, Policy: usualPolicy}
+	want := &Job{Name: "hello", Rule: job.Rule, Zone: machineZone(), Plugin: "hello.wasm", Timeout: time.Minute, Memory: 128 << 20, Tmp: 256 << 20, Enabled: true, Policy: usualPolicy}
 	if !reflect.DeepEqual(job, want) || !job.Equal(NewJob("hello")) {
 		t.Errorf("got %+v\nwant %+v\nand %+v", job, want, NewJob("hello"))
 	}
@@ -72,6 +72,7 @@ first
 second"""
 timeout = "1d"
 memory = "64 mb"
+tmp = "2GiB"
 enabled = true
 sees = ["back*"]
 entry = "report"
@@ -119,7 +120,7 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 		{Job{
 			Name: "report", Plugin: "tool.wasm", Args: []string{"-v", "3", "true", "3.10", "é"},
 			Env: []string{"A=one", "AB=kept", "B=2", "V=1.50"}, Stdin: "first\nsecond",
-			Timeout: 24 * time.Hour, Memory: 64 << 20, Enabled: true, Sees: []string{"back*"},
+			Timeout: 24 * time.Hour, Memory: 64 << 20, Tmp: 2 << 30, Enabled: true, Sees: []string{"back*"},
 			Entry: "report", Dirs: []runtime.Mount{{Host: "/srv/in", Guest: "/in"}, {Host: "/srv/a:b", Guest: "/out", Writable: true}},
 			Hosts: []hostapi.Grant{host}, PrivateNetwork: true, Secrets: []Secret{{Name: "KEY", File: "/run/key"}, {Name: "TOKEN", Env: "API_TOKEN"}},
 			Tags: []string{"Billing", "db"}, Description: "For the board", Webhook: Webhook{URL: "https://chat.example.com/hook"},
@@ -130,7 +131,7 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 		}, "Europe/Berlin", "2027-06-01T14:30:00+02:00"},
 		{Job{
 			Name: "backup", Plugin: "backup.wasm", Args: []string{"-q"},
-			Env: []string{"A=default", "AB=kept"}, Timeout: 5 * time.Minute, Memory: 128 << 20, Policy: usualPolicy,
+			Env: []string{"A=default", "AB=kept"}, Timeout: 5 * time.Minute, Memory: 128 << 20, Tmp: 256 << 20, Policy: usualPolicy,
 		}, "Asia/Tokyo", "2027-06-02T00:00:00+09:00"},
 	} {
 		got := *f.Jobs[i]

@@ -36,6 +36,7 @@ type Job struct {
 	Stdin   string
 	Timeout time.Duration
 	Memory  int64 // bytes
+	Tmp     int64 // bytes in /tmp
 	Enabled bool
 	Sees    []string // patterns: see [Job.MaySee]
 	Entry   string   // the export to call; empty for _start
@@ -68,7 +69,7 @@ func manual(zone *time.Location) *calendar.Rule {
 
 func builtInDefaults(zone *time.Location) Job {
 	return Job{
-		Zone: zone, Timeout: runtime.DefaultTimeout, Memory: runtime.DefaultMemory, Enabled: true,
+		Zone: zone, Timeout: runtime.DefaultTimeout, Memory: runtime.DefaultMemory, Tmp: runtime.DefaultTmp, Enabled: true,
 		Policy: scheduler.Policy{RetryDelay: scheduler.DefaultRetryDelay, MinWake: scheduler.DefaultMinWake, Keep: scheduler.DefaultKeep},
 	}
 }

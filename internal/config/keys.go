@@ -61,6 +61,8 @@ var jobKeys = []key[Job]{
 		group: Budgets, show: func(j *Job) []string { return length(j.Timeout) }},
 	{name: "memory", alias: "mem memory_limit max_memory", set: setMemory,
 		group: Budgets, show: func(j *Job) []string { return one(spell.FormatSize(j.Memory)) }},
+	{name: "tmp", alias: "tmpfs temp tmp_size ephemeral_storage", set: setTmp,
+		group: Budgets, show: func(j *Job) []string { return one(spell.FormatSize(j.Tmp)) }},
 	{name: "enabled", alias: "disabled active", set: func(j *Job, v value) error { return v.boolean(&j.Enabled) }},
 	{name: "sees", perJob: true, set: setSees,
 		group: Grants, show: func(j *Job) []string { return j.Sees }},
@@ -198,6 +200,13 @@ func setMemory(j *Job, v value) (err error) {
 		return v.errorf("is too small: the least is %s, one page of WebAssembly memory", spell.FormatSize(minMemory))
 	case err == nil && j.Memory > maxMemory:
 		return v.errorf("is too large: the most is %s, all that a plugin can address", spell.FormatSize(maxMemory))
+	}
+	return err
+}
+
+func setTmp(j *Job, v value) (err error) {
+	if j.Tmp, err = quantity(v, v.decoder.sizes, spell.Size, `"1GiB"`); err == nil && j.Tmp == 0 {
+		return v.errorf(`must be more than zero: to allow no file at all, write "1B"`)
 	}
 	return err
 }

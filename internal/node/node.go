@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +56,7 @@ type Node struct {
 
 // New returns a node that has no release yet. The caller closes it.
 func New(o Options) *Node {
+	o.Project.Tmp = filepath.Join(o.Project.State, "tmp") // where no grant reaches
 	n := &Node{Log: o.Log.Logger(), Cache: release.NewCache(o.Project), Runner: runner.New(o.Project), options: o}
 	n.ballast, n.lull = make([]byte, headroom), time.AfterFunc(lullAfter, collectEarly)
 	if o.Rehearse {

@@ -51,7 +51,7 @@ type compile struct {
 
 // NewCache returns an empty cache, which the caller closes.
 func NewCache(p Project) *Cache {
-	o := runtime.Options{CacheDir: p.Cache, Functions: hostapi.Functions()}
+	o := runtime.Options{CacheDir: p.Cache, TempDir: p.Tmp, Reserve: p.State, Functions: hostapi.Functions()}
 	if p.Guard != nil {
 		o.Guard = runtime.ChildGuard(append(slices.Clip(p.Guard), p.Cache)...)
 	}

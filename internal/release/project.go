@@ -20,6 +20,7 @@ type Project struct {
 	Plugins string // the folder of plugins
 	State   string // the folder of records
 	Cache   string // the folder of compiled code
+	Tmp     string // the folder that holds each run's /tmp
 
 	// Guard is the command that compiles new plugins first; the cache folder is
 	// added to it. With none, they are compiled in this process alone.
@@ -41,7 +42,19 @@ func Locate(file, plugins, state string) Project {
 	if home, err := os.UserCacheDir(); err == nil {
 		p.Cache = filepath.Join(home, "wasched")
 	}
+	p.Tmp = filepath.Join(p.Cache, "tmp") // a command leaves the state folder alone
 	return p
+}
+
+// OrNone returns the project or, if neither its file nor its state folder is there, one that
+// has only the cache for grants to keep away from.
+func (p Project) OrNone() Project {
+	for _, path := range []string{p.Config, p.State} {
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			return p
+		}
+	}
+	return Project{Cache: p.Cache}
 }
 
 // Rehearsal returns the folder of a rehearsal's control socket.
@@ -115,7 +128,7 @@ func CheckFolder(path string) error {
 	return err
 }
 
-func overlap(a, b string) bool { return holds(a, b) || holds(b, a) }
+func overlap(a, b string) bool { return b != "" && (holds(a, b) || holds(b, a)) }
 
 // holds reports whether outer is inner, or lies on the way to it: either as that
 // is written, or as its links lead. Inner need not exist yet.

@@ -123,7 +123,7 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 	spec := runtime.Spec{
 		Args: append([]string{job.Name}, job.Args...), Env: environment(job, run, secrets), Mounts: mounts,
 		Stdin: e.input(job), Stdout: output.Stdout(), Stderr: output.Stderr(),
-		Timeout: job.Timeout, Memory: job.Memory, Entry: job.Entry, Now: e.Now,
+		Timeout: job.Timeout, Memory: job.Memory, Tmp: job.Tmp, Entry: job.Entry, Now: e.Now, Zone: job.Zone,
 	}
 	host := e.host(ctx, job, run)
 	host.Log, host.Output, host.Config = output, spec.Stdout, spec.Env
@@ -135,6 +135,19 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 		result.Wake, result.Changes = host.Wake, host.State.Changes()
 	}
 	return result
+}
+
+// NetworkAdvice says what a job's plugin lacks to use its grant of hosts, or nothing. All that
+// a language's own client says without it is that the connection was refused.
+func NetworkAdvice(job *config.Job, plugin *runtime.Plugin) string {
+	const lacks = "its plugin imports none of wasched's network functions, so it cannot reach its hosts: "
+	switch {
+	case len(job.Hosts) == 0 || hostapi.UsesNetwork(plugin):
+		return ""
+	case plugin.BuiltByGo():
+		return lacks + `import _ "github.com/wasched/wasched/sdk/go/std" for http.Get, or dial with DialContext of sdk/go/web`
+	}
+	return lacks + "use the requests or the sockets of its language's SDK, which `wasched new` writes"
 }
 
 func environment(job *config.Job, run *work.Run, secrets []string) []string {

@@ -78,7 +78,7 @@ func remove(path string) error {
 }
 
 // ignored is what wasched puts in a state folder, which may hold other files too.
-const ignored = "/.gitignore\n/journal.*\n/wasched.sock\n/token\n/cache/\n/rehearsal/\n"
+const ignored = "/.gitignore\n/journal.*\n/wasched.sock\n/token\n/cache/\n/tmp/\n/rehearsal/\n"
 
 // ignore keeps the state out of Git, unless dir has rules of its own.
 func ignore(dir string) error {

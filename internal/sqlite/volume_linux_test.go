@@ -1,44 +1,16 @@
 package sqlite
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/wasched/wasched/internal/smallvolume"
 	"github.com/wasched/wasched/scheduler/journal"
 )
-
-// onASmallVolume runs the test again in a namespace of its own, where it can mount one.
-func onASmallVolume(t *testing.T, megabytes int, test func(dir string)) {
-	const child = "WASCHED_TEST_VOLUME"
-	if dir := os.Getenv(child); dir != "" {
-		if err := syscall.Mount("small", dir, "tmpfs", 0, fmt.Sprintf("size=%dm", megabytes)); err != nil {
-			t.Skip("cannot mount a volume: ", err)
-		}
-		test(dir)
-		return
-	}
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
-	cmd.Env = append(os.Environ(), child+"="+t.TempDir())
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-	}
-	out, err := cmd.CombinedOutput()
-	if _, ran := errors.AsType[*exec.ExitError](err); ran {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	if err != nil || bytes.Contains(out, []byte("--- SKIP")) {
-		t.Skipf("this system gives no volume to a user's namespace: %v\n%s", err, out)
-	}
-}
 
 // fill takes all of a volume's space, as another program might.
 func fill(t *testing.T, dir string) (path string) {
@@ -58,7 +30,7 @@ func fill(t *testing.T, dir string) (path string) {
 func TestLogsLeaveRoomOnASmallVolume(t *testing.T) {
 	for _, megabytes := range []int{6, 50} {
 		t.Run(fmt.Sprint(megabytes), func(t *testing.T) {
-			onASmallVolume(t, megabytes, func(dir string) {
+			smallvolume.Run(t, megabytes, func(dir string) {
 				l := logger{T: t, store: open(t, Open, dir)}
 				quiet := l.run("quiet", journal.OK, 5000)
 				for i := range 80 {
@@ -76,7 +48,7 @@ func TestLogsLeaveRoomOnASmallVolume(t *testing.T) {
 }
 
 func TestABatchLargerThanTheVolumeLosesOnlyLogs(t *testing.T) {
-	onASmallVolume(t, 20, func(dir string) {
+	smallvolume.Run(t, 20, func(dir string) {
 		l := logger{T: t, store: open(t, Open, dir)}
 		if l.kept(l.run("loud", journal.OK, 30<<20)) || !l.kept(l.run("loud", journal.OK, 1<<20)) {
 			t.Error("want the huge log deleted, and the next one kept")
@@ -85,7 +57,7 @@ func TestABatchLargerThanTheVolumeLosesOnlyLogs(t *testing.T) {
 }
 
 func TestCommitsGoOnWhenAnotherProgramFillsTheVolume(t *testing.T) {
-	onASmallVolume(t, 100, func(dir string) {
+	smallvolume.Run(t, 100, func(dir string) {
 		l := logger{T: t, store: open(t, Open, dir)}
 		for i := range 21 {
 			l.run(fmt.Sprint("loud-", i%2), journal.OK, 1_000_000)
@@ -106,7 +78,7 @@ func TestCommitsGoOnWhenAnotherProgramFillsTheVolume(t *testing.T) {
 }
 
 func TestAnUpgradeOnAFullVolumeChangesNothing(t *testing.T) {
-	onASmallVolume(t, 2, func(dir string) {
+	smallvolume.Run(t, 2, func(dir string) {
 		from := fixtureCopy(t)
 		must(t, os.CopyFS(dir, os.DirFS(from)))
 		want, other := open(t, OpenReader, from), fill(t, dir)

@@ -3,9 +3,7 @@ package wasched
 import (
 	"cmp"
 	"context"
-	"io"
 	"os"
-	"runtime"
 	"sync/atomic"
 	"unsafe"
 )
@@ -112,42 +110,7 @@ func (h *handle) close() {
 		if h.waiter != nil {
 			h.waiter.Close()
 		}
+		unread.Delete(h)
 		leavePlace()
 	}
-}
-
-// body is a response's body. Programs forget to close those, and net/http lets them, so it
-// also frees its request once it has been read to the end, or dropped.
-type body struct {
-	request *handle
-	ended   atomic.Bool // it has been read, and the caller has yet to close it
-}
-
-func newBody(request *handle) *body {
-	b := &body{request: request}
-	runtime.AddCleanup(b, (*handle).close, request)
-	return b
-}
-
-func (b *body) Read(p []byte) (int, error) {
-	defer runtime.KeepAlive(b)
-	if b.ended.Load() {
-		return 0, io.EOF
-	}
-	if len(p) == 0 {
-		return 0, nil
-	}
-	n, err := b.request.call(reading, func(id int32) int32 { return hostHTTPRead(id, &p[0], int32(len(p))) })
-	if n == 0 && err == nil {
-		b.ended.Store(true)
-		b.request.close()
-		return 0, io.EOF
-	}
-	return n, err
-}
-
-func (b *body) Close() error {
-	b.ended.Store(false)
-	b.request.close()
-	return nil
 }

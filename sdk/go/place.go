@@ -28,7 +28,7 @@ func takePlace(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for patience := 100 * time.Millisecond; ; patience *= 2 {
+	for patience := 10 * time.Millisecond; ; patience *= 2 {
 		select {
 		case places <- struct{}{}:
 			return nil
@@ -37,6 +37,9 @@ func takePlace(ctx context.Context) error {
 		case <-time.After(patience):
 		}
 		if busy.Load() > 0 {
+			continue
+		}
+		if setAsideUnread() {
 			continue
 		}
 		runtime.GC() // closes the bodies that the program has dropped

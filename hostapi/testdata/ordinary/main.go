@@ -68,6 +68,15 @@ var parts = map[string]func(ctx context.Context){
 		_, err := http.Get("https://other.example.com")
 		fmt.Println(err)
 	},
+	"unread": func(context.Context) {
+		var responses []*http.Response
+		for range 40 {
+			responses = append(responses, must(http.Get(site+"/dot")))
+		}
+		for _, response := range responses {
+			fmt.Printf("%s", must(io.ReadAll(response.Body)))
+		}
+	},
 	"upload": func(context.Context) {
 		response := must(http.Post(site+"/echo", "text/plain", io.LimitReader(must(os.Open("/dev/zero")), 5<<20)))
 		fmt.Println(must(io.Copy(io.Discard, response.Body)))

@@ -10,7 +10,7 @@
     (i64.store (i32.const 88) (i64.const 20_000_000)) ;; the timeout of the subscription at 64
     (loop $absent
       (drop (call $poll_oneoff (i32.const 64) (i32.const 128) (i32.const 1) (i32.const 16)))
-      (br_if $absent (call $stat (i32.const 3) (i32.const 0) (local.get $name) (i32.const 1) (i32.const 512)))))
+      (br_if $absent (call $stat (i32.const 4) (i32.const 0) (local.get $name) (i32.const 1) (i32.const 512)))))
   (func (export "_start")
     (call $await (i32.const 256))
     (i32.store (i32.const 0) (i32.const 1024))

@@ -14,6 +14,9 @@
     (i64.store (i32.const 88) (i64.const 50_000_000)) ;; the timeout of the subscription at 64
     (loop $absent
       (drop (call $poll_oneoff (i32.const 64) (i32.const 128) (i32.const 1) (i32.const 16)))
-      (br_if $absent (call $stat (i32.const 3) (i32.const 0) (i32.const 256) (i32.const 1) (i32.const 512))))
+      ;; The first release, which the tests of upgrades run, has that folder as descriptor 3.
+      (br_if $absent (i32.and
+        (i32.ne (i32.const 0) (call $stat (i32.const 3) (i32.const 0) (i32.const 256) (i32.const 1) (i32.const 512)))
+        (i32.ne (i32.const 0) (call $stat (i32.const 4) (i32.const 0) (i32.const 256) (i32.const 1) (i32.const 512))))))
     (if (call $kv_set (i32.const 256) (i32.const 1) (i32.const 256) (i32.const 1)) (then (unreachable)))
     (drop (call $wake (i32.const 264) (i32.const 5)))))

@@ -7,6 +7,6 @@
   ;; Creates the file "made" in its first folder.
   (func (export "write") (result i32)
     (i32.ne (i32.const 0)
-      (call $path_open (i32.const 3) (i32.const 0) (i32.const 16) (i32.const 4) (i32.const 1) (i64.const 64) (i64.const 0) (i32.const 0) (i32.const 0))))
+      (call $path_open (i32.const 4) (i32.const 0) (i32.const 16) (i32.const 4) (i32.const 1) (i64.const 64) (i64.const 0) (i32.const 0) (i32.const 0))))
   (func (export "open") (result i32)
     (i32.lt_s (call $http_open (i32.const 20) (i32.const 3) (i32.const 23) (i32.const 19) (i32.const 0) (i32.const 0)) (i32.const 0))))

@@ -1,0 +1,2 @@
+// Package smallvolume gives a test on Linux a real volume that it can fill.
+package smallvolume
