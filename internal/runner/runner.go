@@ -110,8 +110,8 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 		output = capture
 	}
 	var secrets []string
+	var mask *secret.Mask
 	if len(job.Secrets) > 0 {
-		var mask *secret.Mask
 		if secrets, mask, err = secret.ReadAll(job.Secrets); err != nil {
 			return Refused(err)
 		}
@@ -125,7 +125,8 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 		Stdin: e.input(job), Stdout: output.Stdout(), Stderr: output.Stderr(),
 		Timeout: job.Timeout, Memory: job.Memory, Tmp: job.Tmp, Entry: job.Entry, Now: e.Now, Zone: job.Zone,
 	}
-	host := e.host(ctx, job, run)
+	host, state := e.host(ctx, job), &storedState{run: run}
+	host.State = hostapi.NewState(state.load)
 	host.Log, host.Output, host.Config = output, spec.Stdout, spec.Env
 	defer host.Close()
 	ended := plugin.Run(hostapi.With(ctx, host), spec)
@@ -133,6 +134,7 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 	result = outcome(finished, e.Terminal != nil && errors.Is(ended.Err, finished.Err))
 	if result.Status == journal.OK {
 		result.Wake, result.Changes = host.Wake, host.State.Changes()
+		state.marks.Update(mask, state.values, result.Changes)
 	}
 	return result
 }
@@ -148,6 +150,19 @@ func NetworkAdvice(job *config.Job, plugin *runtime.Plugin) string {
 		return lacks + `import _ "github.com/wasched/wasched/sdk/go/std" for http.Get, or dial with DialContext of sdk/go/web`
 	}
 	return lacks + "use the requests or the sockets of its language's SDK, which `wasched new` writes"
+}
+
+// storedState is a job's state as its run found it, if it has asked.
+type storedState struct {
+	run    *work.Run
+	values journal.Values
+	marks  secret.Marks
+}
+
+func (s *storedState) load(ctx context.Context) (_ map[string][]byte, err error) {
+	s.values, err = s.run.Values(ctx)
+	s.marks = secret.TakeMarks(s.values)
+	return s.values, err
 }
 
 func environment(job *config.Job, run *work.Run, secrets []string) []string {
@@ -168,11 +183,10 @@ func (r *Runner) input(job *config.Job) io.Reader {
 	return r.Stdin
 }
 
-func (e *executor) host(ctx context.Context, job *config.Job, run *work.Run) *hostapi.Host {
+func (e *executor) host(ctx context.Context, job *config.Job) *hostapi.Host {
 	host := &hostapi.Host{
 		Job: job.Name, Zone: job.Zone, Now: e.Now, MinWake: job.MinWake, Input: e.input(job),
-		Jobs:  directory{e, job, ctx, time.Now().Add(job.Timeout)},
-		State: hostapi.NewState(func(ctx context.Context) (map[string][]byte, error) { return run.Values(ctx) }),
+		Jobs: directory{e, job, ctx, time.Now().Add(job.Timeout)},
 	}
 	if e.PlanningTime != nil {
 		host.Now = e.PlanningTime
