@@ -2,6 +2,7 @@ package hostapi_test
 
 import (
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -38,6 +39,8 @@ func TestAnOrdinaryGoProgram(t *testing.T) {
 		case "/once-one-hangs":
 			<-hanging
 			_, _ = io.WriteString(w, "meanwhile")
+		case "/poll":
+			<-r.Context().Done()
 		case "/dot":
 			_, _ = io.WriteString(w, ".")
 		case "/moved":
@@ -48,6 +51,13 @@ func TestAnOrdinaryGoProgram(t *testing.T) {
 		}
 	})
 	n.serve(7, n.startTLS("go ahead\n"))
+	received := make(chan int64, 1)
+	n.serve(8, func(conn net.Conn) {
+		_, _ = io.WriteString(conn, "hello\n")
+		time.Sleep(100 * time.Millisecond)
+		bytes, _ := io.Copy(io.Discard, conn)
+		received <- bytes
+	})
 	n.point("silent.example.com", silentAddr)
 	plugin := loadGo(t, "ordinary")
 	losAngeles, err := time.LoadLocation("America/Los_Angeles")
@@ -61,8 +71,10 @@ func TestAnOrdinaryGoProgram(t *testing.T) {
 302
 Get "https://other.example.com": other.example.com is not granted: add "other.example.com" to the job's hosts
 `,
-		"unread": strings.Repeat(".", 40),
-		"upload": "5242880\n",
+		"unread":   strings.Repeat(".", 40),
+		"settings": "true\n",
+		"parting":  "",
+		"upload":   "5242880\n",
 		"sockets": `read tcp db.example.com:7: i/o timeout
 go ahead
 <nil>
@@ -74,12 +86,15 @@ dial tcp api.example.com:443: tcp://api.example.com:443 is not granted: add "tcp
 		"zones": "2027-12-31 23:40:00 2028-01-01 16:40:00\n",
 	} {
 		var got strings.Builder
-		h := n.host("api.example.com", "tcp://*.example.com:7")
+		h := n.host("api.example.com", "tcp://*.example.com:7", "tcp://db.example.com:8")
 		result := plugin.Run(hostapi.With(t.Context(), h), runtime.Spec{
 			Args: []string{"ordinary", part}, Zone: losAngeles, Stdout: &got, Stderr: &got, Timeout: 2 * time.Minute,
 		})
 		if h.Close(); result.Err != nil || got.String() != want {
 			t.Errorf("%s: %v; got\n%s\nwant\n%s", part, result.Err, &got, want)
 		}
+	}
+	if bytes := <-received; bytes != 1<<20 {
+		t.Errorf("the slow peer got %d bytes", bytes)
 	}
 }

@@ -78,6 +78,8 @@ func TestCallsKeepTheirPOSIXMeaning(t *testing.T) {
 		p.want(errIsdir, "path_rename", root, "file", root, "empty")
 		p.want(errNotdir, "path_unlink_file", root, "file/")
 		p.want(errBusy, "path_remove_directory", root, ".")
+		p.want(errInval, "path_remove_directory", root, "empty/.")
+		p.want(errInval, "path_rename", root, "empty/.", root, "new")
 		p.open(errIsdir, root, "sub", 0, mayWrite)
 
 		sub := p.open(success, root, "sub", oDirectory, 0)

@@ -28,6 +28,9 @@ func TestGoProgramWorksWithFolders(t *testing.T) {
 /in/tree/sub d---------
 /in/tree/sub/file ----------
 300 entries
+open /outside: Read-only file system
+open /tmp.txt: Read-only file system
+open /dev.log: Read-only file system
 rename /out/large /in/moved: Cross-device link
 remove /in/large: Read-only file system
 remove /out/a: Directory not empty

@@ -103,7 +103,7 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 	defer g.cancelContext()
 	defer g.stack.leave()
 	defer g.system.Close()
-	if err := g.openSystem(p.runtime); err != nil {
+	if err := g.openSystem(p); err != nil {
 		return Result{Status: Failed, Err: &runError{reason: err}}
 	}
 	if p.hasMemory {

@@ -89,11 +89,12 @@ func TestWhatAGuestTakesForSentIsSent(t *testing.T) {
 		status Status
 		got    string
 	}{
-		"return":     {func(puppet, int) {}, time.Second, OK, "text"},
-		"close":      {func(p puppet, fd int) { p.want(success, "fd_close", fd) }, time.Second, OK, "text"},
-		"fail":       {func(p puppet, _ int) { p.call("proc_exit", 1) }, time.Second, Failed, "text"},
-		"never read": {func(puppet, int) {}, time.Hour, Timeout, ""},
-		"given up":   {func(p puppet, fd int) { p.write(errAgain, fd, "more") }, time.Hour, OK, ""},
+		"return":              {func(puppet, int) {}, time.Second, OK, "text"},
+		"close":               {func(p puppet, fd int) { p.want(success, "fd_close", fd) }, time.Second, OK, "text"},
+		"fail":                {func(p puppet, _ int) { p.call("proc_exit", 1) }, time.Second, Failed, "text"},
+		"never read":          {func(puppet, int) {}, time.Hour, Timeout, ""},
+		"behind for a moment": {func(p puppet, fd int) { p.write(errAgain, fd, "more") }, time.Millisecond, OK, "text"},
+		"given up":            {func(p puppet, fd int) { p.write(errAgain, fd, "more") }, time.Hour, OK, ""},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			received := make(chan []byte)

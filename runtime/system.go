@@ -47,11 +47,12 @@ func wasiFunctions() map[string]hostFunction {
 }
 
 // openSystem makes the run's world. Even if it fails, that must be closed.
-func (g *Guest) openSystem(r *Runtime) error {
-	s := &g.spec
+func (g *Guest) openSystem(p *Plugin) error {
+	s, r := &g.spec, p.runtime
 	g.system = wasi.System{
 		Guest: (*served)(g), Args: s.Args, Env: s.Env, Stdin: s.Stdin, Stdout: s.Stdout, Stderr: s.Stderr,
 		Now: s.Now, Zone: s.Zone, TmpQuota: cmp.Or(s.Tmp, DefaultTmp), Scratch: &r.scratch, Reserve: &r.reserve,
+		RootOnly: p.builtByGo,
 	}
 	return g.mount()
 }
@@ -61,13 +62,14 @@ type served Guest
 
 func (g *served) Memory() []byte         { return g.memory.bytes() }
 func (g *served) Elapsed() time.Duration { return time.Since(g.started) }
+func (g *served) Left() time.Duration    { return g.spec.Timeout - g.Elapsed() }
 func (g *served) Check()                 { (*Guest)(g).Check() }
 
 func (g *served) Sleep(d time.Duration, bell pump.Bell) bool {
 	if (*Guest)(g).over(g.Elapsed()) {
 		return false
 	}
-	timer := time.NewTimer(min(d, g.spec.Timeout-g.Elapsed()))
+	timer := time.NewTimer(min(d, g.Left()))
 	defer timer.Stop()
 	select {
 	case <-timer.C:

@@ -1,13 +1,17 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/wasched/wasched/runtime/internal/folder"
 )
 
 // leftovers lists what is below a folder, but for a process's home and its lock.
@@ -51,7 +55,7 @@ func TestTmpIsPrivateAndGoneAfterwards(t *testing.T) {
 	must(t, os.RemoveAll(dir))
 	must(t, runIn(t.Context(), t, r, Spec{}, func(p puppet) { p.open(success, root, "/tmp/again", oCreate, mayWrite) }).Err)
 	must(t, r.Close())
-	if left, _ := os.ReadDir(dir); len(left) > 0 {
+	if left, _ := os.ReadDir(dir); len(left) != 1 || left[0].Name() != "lock" {
 		t.Errorf("%v outlives the runtime", left)
 	}
 }
@@ -59,9 +63,28 @@ func TestTmpIsPrivateAndGoneAfterwards(t *testing.T) {
 func TestWhatACrashLeftInTmpIsSwept(t *testing.T) {
 	dir := tree(t, "wasched-tmp-1/lock", "wasched-tmp-1/42/sub/file", "other/file")
 	newRuntime(t, Options{TempDir: dir})
-	if left, _ := os.ReadDir(dir); len(left) != 1 || left[0].Name() != "other" {
+	if left, _ := os.ReadDir(dir); len(left) != 2 || left[0].Name() != "lock" || left[1].Name() != "other" {
 		t.Errorf("%v is left", left)
 	}
+}
+
+func TestNoSweepTakesAHomeThatIsBeingMade(t *testing.T) {
+	dir := t.TempDir()
+	var processes sync.WaitGroup
+	for range 4 {
+		processes.Go(func() {
+			for range 150 {
+				scratch := folder.Scratch{Folder: dir}
+				scratch.Sweep()
+				path, err := scratch.Make()
+				if err := cmp.Or(err, os.WriteFile(filepath.Join(path, "file"), nil, 0o666)); err != nil {
+					t.Error(err)
+				}
+				scratch.Close()
+			}
+		})
+	}
+	processes.Wait()
 }
 
 func TestTmpHasAQuota(t *testing.T) {

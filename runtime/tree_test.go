@@ -74,6 +74,10 @@ func TestWhatEveryGuestHasGivesWayToGrants(t *testing.T) {
 	work := tree(t, "tmp/own", "etc/localtime")
 	play(t, []Mount{{Host: work, Guest: "/", Writable: true}, {Host: tree(t, "null"), Guest: "/dev"}}, func(p puppet) {
 		p.wantNames("/tmp", "own")
+		p.want(success, "path_unlink_file", root, "tmp/own")
+		p.want(success, "path_remove_directory", root, "tmp")
+		p.want(success, "path_create_directory", root, "tmp")
+		p.write(success, p.open(success, root, "tmp/again", oCreate, mayWrite), "kept")
 		p.wantContent("/etc/localtime", "etc/localtime")
 		p.wantContent("/dev/null", "null")
 		p.stat(success, root, "/dev/zero")
@@ -81,6 +85,7 @@ func TestWhatEveryGuestHasGivesWayToGrants(t *testing.T) {
 		p.write(success, p.open(success, root, "usr", oCreate, mayWrite), "a name like any other")
 	})
 	wantFile(t, filepath.Join(work, "usr"), "a name like any other")
+	wantFile(t, filepath.Join(work, "tmp/again"), "kept")
 
 	work = t.TempDir()
 	play(t, []Mount{{Host: work, Guest: "/", Writable: true}}, func(p puppet) {
@@ -98,7 +103,7 @@ func TestCLibrariesLearnWhatCanBeWritten(t *testing.T) {
 			p.want(success, "fd_fdstat_get", fd, resultAt)
 			got = append(got, fmt.Sprint(string(p.Read(bufferAt, length)), " ", p.Read(resultAt+16, 1)[0]&mayWrite != 0))
 		}
-		if want := "/ false, /in false, /out true, /tmp true, /dev true"; strings.Join(got, ", ") != want {
+		if want := "/ false, /in false, /out true, //tmp true, //dev true"; strings.Join(got, ", ") != want {
 			t.Errorf("got %q, want %s", got, want)
 		}
 		const mayAllocate = 1 << 8 // what is left of an open for writing, in a folder that lacks mayWrite

@@ -90,7 +90,7 @@ func TestOneLargeRandomGetWatchesTheDeadline(t *testing.T) {
 			t.Error("it went on past the first chunk")
 		}
 	}()
-	must(t, g.openSystem(&Runtime{}))
+	must(t, g.openSystem(probe(t)))
 	puppet{g, t}.call("random_get", 0, 4*chunkSize)
 }
 

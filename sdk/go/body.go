@@ -17,7 +17,7 @@ const maxSetAside = 256 << 10
 // unread has the download of each open request that has not been set aside, by its handle.
 var unread sync.Map
 
-// body is what the program holds, so that it is seen when it drops that.
+// body is held by the program alone, so the collector can tell when that has dropped it.
 type body struct{ *download }
 
 type download struct {

@@ -36,14 +36,11 @@ func takePlace(ctx context.Context) error {
 			return ctx.Err()
 		case <-time.After(patience):
 		}
-		if busy.Load() > 0 {
-			continue
-		}
 		if setAsideUnread() {
 			continue
 		}
 		runtime.GC() // closes the bodies that the program has dropped
-		if patience > time.Second && !warned {
+		if patience > time.Second && busy.Load() == 0 && !warned {
 			warned = true
 			Logf(Warn, "a request is waiting, since %d are open and none is being read: close each response's body", cap(places))
 		}

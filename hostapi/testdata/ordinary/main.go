@@ -4,6 +4,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -68,7 +69,8 @@ var parts = map[string]func(ctx context.Context){
 		_, err := http.Get("https://other.example.com")
 		fmt.Println(err)
 	},
-	"unread": func(context.Context) {
+	"unread": func(ctx context.Context) {
+		go get(ctx, "/poll") // which stays under way
 		var responses []*http.Response
 		for range 40 {
 			responses = append(responses, must(http.Get(site+"/dot")))
@@ -76,6 +78,17 @@ var parts = map[string]func(ctx context.Context){
 		for _, response := range responses {
 			fmt.Printf("%s", must(io.ReadAll(response.Body)))
 		}
+	},
+	"settings": func(context.Context) {
+		http.DefaultTransport.(*http.Transport).TLSClientConfig = &tls.Config{MinVersion: tls.VersionTLS13}
+		_, err := http.Get(site)
+		fmt.Println(strings.Contains(err.Error(), `add "tcp://api.example.com:443"`))
+	},
+	// It never reads the greeting, and its peer is slow.
+	"parting": func(ctx context.Context) {
+		conn := must(web.DialContext(ctx, "tcp", "db.example.com:8"))
+		must(conn.Write(make([]byte, 1<<20)))
+		conn.Close()
 	},
 	"upload": func(context.Context) {
 		response := must(http.Post(site+"/echo", "text/plain", io.LimitReader(must(os.Open("/dev/zero")), 5<<20)))

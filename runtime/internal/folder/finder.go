@@ -45,7 +45,7 @@ func (f *Finder) Find(root Handle, at string) (Entry, error) {
 		name = "."
 	}
 	if folder == "" {
-		f.Forget() // the name may be a link on the way there, and about to go
+		f.Forget() // the caller may remove this name, which may be a link that led to the open folder
 		return Entry{Folder: root, Name: name}, nil
 	}
 	if f.root != root || f.path != folder {

@@ -7,29 +7,48 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 )
 
-const homePattern = "wasched-tmp-*"
+const (
+	homePattern = "wasched-tmp-*"
+	sweepAgain  = 2 * time.Second
+)
 
 // Scratch makes the private folders of runs. They lie in a home that the process holds a lock
 // in, by which another process can tell what a crash has left.
 type Scratch struct {
 	Folder string // default: the system's, which others may write to, and so is never swept
 
-	mu   sync.Mutex
-	home *flock.Flock
+	mu    sync.Mutex
+	home  *flock.Flock
+	again *time.Timer
 }
 
 func lockOf(home string) *flock.Flock { return flock.New(filepath.Join(home, "lock")) }
 
-// Sweep removes what processes that have ended left behind.
+// Sweep removes what processes that have ended left behind. It looks again a little later, since
+// one that was killed just now may hold its lock still.
 func (s *Scratch) Sweep() {
-	if s.Folder == "" {
+	if s.Folder != "" {
+		s.sweep()
+		s.again = time.AfterFunc(sweepAgain, s.sweep)
+	}
+}
+
+func (s *Scratch) sweep() {
+	homes, _ := fs.Glob(os.DirFS(s.Folder), homePattern)
+	if len(homes) == 0 {
 		return
 	}
-	homes, _ := fs.Glob(os.DirFS(s.Folder), homePattern)
+	// Whoever makes a home holds this until that is locked.
+	making := lockOf(s.Folder)
+	if making.Lock() != nil {
+		return
+	}
+	_ = making.Close()
 	for _, home := range homes {
 		lock := lockOf(filepath.Join(s.Folder, home))
 		if free, _ := lock.TryLock(); free {
@@ -69,6 +88,11 @@ func (s *Scratch) makeHome() error {
 		if err := os.MkdirAll(s.Folder, 0o700); err != nil {
 			return err
 		}
+		making := lockOf(s.Folder)
+		if err := making.Lock(); err != nil {
+			return err
+		}
+		defer making.Close()
 	}
 	home, err := os.MkdirTemp(s.Folder, homePattern)
 	if err != nil {
@@ -82,6 +106,9 @@ func (s *Scratch) makeHome() error {
 func (s *Scratch) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.again != nil {
+		s.again.Stop()
+	}
 	if s.home != nil {
 		removeHome(s.home)
 		s.home = nil

@@ -16,6 +16,8 @@ func (at place) changeable() error {
 		return syscall.EROFS
 	case at.path == at.mount.at:
 		return syscall.EBUSY
+	case at.dotted:
+		return syscall.EINVAL
 	}
 	return nil
 }

@@ -16,16 +16,22 @@ const (
 	rightWrite    = 1 << 6
 	rightAllocate = 1 << 8
 
-	rightsOfFiles   = 1<<9 - 1 | 7<<21 | 1<<27                    // fd_*, and poll
-	rightsOfFolders = 1<<3 | 1<<4 | 1<<19 - 1<<9 | 3<<20 | 15<<23 // path_*, and what a folder takes of fd_*
-	rightShutdown   = 1 << 28
+	rightShutdown = 1 << 28
+
+	// By the bits' numbers in WASI: 0 to 8 read, write, seek and sync a file, 21 to 23 get and set its
+	// size and times, and 27 polls it.
+	rightsOfFiles = 1<<9 - 1 | 7<<21 | 1<<27
+	// 9 to 18, 20 and 24 to 26 work on paths and list, 3 and 4 set flags and sync, and 21 and 23
+	// get and set the folder's times.
+	rightsOfFolders = 1<<19 - 1<<9 | 1<<20 | 7<<24 | 3<<3 | 5<<21
 )
 
 func (s *System) rights(o *opening) (own, inherited uint64) {
 	own = rightsOfFiles
 	switch object := o.object.(type) {
 	case *directory:
-		// The other rights of a writer stay, by which an open for writing is known, and gets EROFS.
+		// Without rightWrite, C's access says that nothing below may be written. Its open then asks
+		// for rightAllocate still, by which pathOpen knows a writer, and answers EROFS.
 		if inherited = rightsOfFolders | rightsOfFiles; !s.writableBelow(object.path) {
 			inherited &^= rightWrite
 		}
@@ -67,8 +73,8 @@ func (s *System) fdSetFlags(o *opening, p params) error {
 }
 
 func (o *opening) preopenedPath() (string, error) {
-	if d, ok := o.object.(*directory); ok && d.preopened {
-		return d.path, nil
+	if d, ok := o.object.(*directory); ok && d.preopened() {
+		return d.preopenedAs, nil
 	}
 	return "", syscall.EBADF
 }

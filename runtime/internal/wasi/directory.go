@@ -11,11 +11,13 @@ import (
 
 // directory is an open folder. Paths below it go by its path, so that they reach other grants.
 type directory struct {
-	path      string
-	preopened bool
-	host      *file // nil if the folder is made up, or was preopened and has not been listed
-	listing   *listing
+	path        string
+	preopenedAs string // its name, if the guest started with it
+	host        *file  // nil if the folder is made up, or was preopened and has not been listed
+	listing     *listing
 }
+
+func (d *directory) preopened() bool { return d.preopenedAs != "" }
 
 func (d *directory) Close() error {
 	if d.host == nil {
@@ -49,7 +51,7 @@ func (s *System) followRename(from, to string) {
 		if o == nil {
 			continue
 		}
-		if d, ok := o.object.(*directory); ok && !d.preopened && within(d.path, from) && len(to)+len(d.path)-len(from) <= MaxPath {
+		if d, ok := o.object.(*directory); ok && !d.preopened() && within(d.path, from) && len(to)+len(d.path)-len(from) <= MaxPath {
 			d.path = to + d.path[len(from):]
 		}
 	}
@@ -57,7 +59,7 @@ func (s *System) followRename(from, to string) {
 
 // openDirectory opens the host's side of a preopened folder, if it has one.
 func (s *System) openDirectory(d *directory) error {
-	if d.host != nil || !d.preopened {
+	if d.host != nil || !d.preopened() {
 		return nil
 	}
 	at := s.locate(d.path)

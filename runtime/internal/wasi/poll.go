@@ -55,8 +55,7 @@ func (s *System) pollOneoff(p params) error {
 		if ready > 0 {
 			return s.put32(p.u32(3), ready)
 		}
-		s.closeSent()
-		s.Guest.Sleep(soonest-waited, s.bell)
+		s.sleep(soonest - waited)
 		s.Guest.Check()
 	}
 }

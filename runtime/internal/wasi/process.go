@@ -58,7 +58,7 @@ func (s *System) environ() []string {
 	if s.environment != nil {
 		return s.environment
 	}
-	// The dot gets past the builds of CPython that hold a /usr of their own.
+	// Some builds of CPython keep every path that starts with "/usr" to themselves, so theirs starts with "/.".
 	signposts := [...]string{"TZ=" + s.zoneName(), "ZONEINFO=" + zonesPath, "PYTHONTZPATH=/." + zonesPath, "SSL_CERT_FILE=" + authoritiesPath}
 	kept := make([]string, 0, len(signposts)+len(s.Env))
 	index := map[string]int{}

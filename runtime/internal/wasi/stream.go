@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"math"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -71,43 +69,10 @@ func (s *System) Bell() pump.Bell {
 // Await waits until ready, which it asks each time that the bell rings, or ends the run.
 func (s *System) Await(ready func() bool) {
 	for !ready() {
-		s.closeSent()
-		s.Guest.Sleep(math.MaxInt64, s.bell)
+		s.sleep(never)
 		s.Guest.Check()
 	}
 	s.Forget()
-}
-
-// unsent returns the descriptor's stream if that has yet to send what the guest takes for sent.
-func (o *opening) unsent() Stream {
-	if o == nil || !o.sending {
-		return nil
-	}
-	if stream := o.object.(Stream); !stream.CanWrite() {
-		return stream
-	}
-	return nil
-}
-
-func (s *System) closeSent() {
-	s.closing = slices.DeleteFunc(s.closing, func(stream Stream) bool {
-		sent := stream.CanWrite()
-		if sent {
-			_ = stream.Close()
-		}
-		return sent
-	})
-}
-
-// Flush waits until the streams have sent what they took, or the run is over.
-func (s *System) Flush() {
-	for {
-		s.closeSent()
-		busy := len(s.closing) > 0 || slices.ContainsFunc(s.open, func(o *opening) bool { return o.unsent() != nil })
-		if !busy || !s.Guest.Sleep(math.MaxInt64, s.bell) {
-			return
-		}
-	}
 }
 
 // wait is Await for a descriptor, which may be set not to wait.
@@ -130,6 +95,7 @@ func (s *System) readStream(o *opening, stream Stream, read func([]byte) (int, e
 			return 0, err
 		}
 		n, err := read(b)
+		o.heard(n)
 		if errors.Is(err, io.EOF) {
 			err = nil
 		}
@@ -139,14 +105,15 @@ func (s *System) readStream(o *opening, stream Stream, read func([]byte) (int, e
 }
 
 func (s *System) writeStream(o *opening, stream Stream, buffers vectors) (written int, err error) {
+	o.hasWritten = true
 	for b := range buffers.chunks {
 		for len(b) > 0 {
 			if err := s.wait(o, stream.CanWrite); err != nil {
-				o.sending = written > 0 // or else the guest knows that its peer is behind
+				o.lastWrite = refused
 				return written, err
 			}
 			n, err := stream.Put(b)
-			if written, b, o.sending = written+n, b[n:], true; err != nil {
+			if written, b, o.lastWrite = written+n, b[n:], taken; err != nil {
 				return written, err
 			}
 		}
@@ -160,7 +127,7 @@ func onSocket(call func(*System, *opening, Socket, params) error) func(*System, 
 		if socket, ok := o.object.(Socket); ok {
 			return call(s, o, socket, p)
 		}
-		if d, ok := o.object.(*directory); ok && d.preopened {
+		if d, ok := o.object.(*directory); ok && d.preopened() {
 			return syscall.EBADF // to a program, which did not open it, it is not there
 		}
 		return syscall.ENOTSOCK
@@ -196,6 +163,7 @@ func (s *System) readWhole(o *opening, stream Stream, buffers vectors) (total in
 				return total, err
 			}
 			n, err := stream.Read(b)
+			o.heard(n)
 			if total, b = total+n, b[n:]; errors.Is(err, io.EOF) {
 				return total, nil
 			} else if err != nil {

@@ -30,39 +30,41 @@ type opening struct {
 	flags              uint16
 	offset             int64 // of a randomAccess
 	initial            bool  // the guest started with it
-	sending            bool  // its stream took the last write, and may still hold some of it
+	hasWritten         bool  // to a stream
+	lastWrite          lastWrite
 }
 
 type table struct {
 	streams [3]opening // those that the guest starts with; most runs use no other
 	open    []*opening // by number, with gaps; nil until more than those is needed
 	opened  int        // those that count towards MaxOpen
-	closing []Stream   // closed by the guest, and still sending
+	closing []leaving
 }
 
 // descriptors makes the table at its first use. After the streams come the root, by which it is
-// the working folder of every language, and the grants. C libraries ask the nearest of these
-// folders whether a path may be written to, so /tmp and /dev are among them.
+// the working folder of every language, and the grants.
 func (s *System) descriptors() []*opening {
 	if s.open != nil {
 		return s.open
 	}
-	folders := make([]directory, 1, len(s.grants)+3)
-	folders[0].path = "/"
+	s.open = []*opening{s.initial(0), s.initial(1), s.initial(2)}
+	preopen := func(name, path string) {
+		s.open = append(s.open, &opening{object: &directory{path: path, preopenedAs: name}, kind: folder.Directory, initial: true})
+	}
+	if preopen("/", "/"); s.RootOnly {
+		return s.open
+	}
 	for _, m := range s.grants {
 		if m.at != "/" {
-			folders = append(folders, directory{path: m.at})
+			preopen(m.at, m.at)
 		}
 	}
+	// C libraries ask the nearest of these folders whether a path may be written to. They pass
+	// over the second slash, which hides the name from a Go guest that was not known for one.
 	for _, path := range [...]string{tmpPath, devicesPath} {
 		if !slices.ContainsFunc(s.grants, func(m *mount) bool { return m.at == path }) {
-			folders = append(folders, directory{path: path})
+			preopen("/"+path, path)
 		}
-	}
-	s.open = append(make([]*opening, 0, len(s.streams)+len(folders)), s.initial(0), s.initial(1), s.initial(2))
-	for i := range folders {
-		folders[i].preopened = true
-		s.open = append(s.open, &opening{object: &folders[i], kind: folder.Directory, initial: true})
 	}
 	return s.open
 }
@@ -122,8 +124,7 @@ func (s *System) close(fd uint32) error {
 	if !o.initial {
 		s.opened--
 	}
-	if stream := o.unsent(); stream != nil {
-		s.closing = append(s.closing, stream)
+	if s.linger(o) {
 		return nil
 	}
 	return o.Close()
@@ -153,7 +154,7 @@ func (s *System) closeTable() {
 			_ = o.Close()
 		}
 	}
-	for _, stream := range s.closing {
-		_ = stream.Close()
+	for _, l := range s.closing {
+		_ = l.Close()
 	}
 }

@@ -37,6 +37,9 @@ type tree struct {
 	grants     []*mount
 	tmp, zones *mount // nil until they are used
 
+	// Whether a grant takes the place of each builtin, as of its first use: a bit for each.
+	asked, hidden uint32
+
 	finder  folder.Finder
 	foundAt time.Duration // when the finder last started afresh
 	paid    int           // descriptors, for the mounts and the finder
@@ -90,6 +93,7 @@ func (s *System) Forget() { s.finder.Forget() }
 type place struct {
 	path       string // absolute and clean
 	wantFolder bool   // it was written with a slash or a dot at its end
+	dotted     bool   // its last name was "." or "..", which cannot be removed or moved
 	mount      *mount
 	special    *special
 }
@@ -132,7 +136,7 @@ func (s *System) resolve(p params, fd, text int) (place, error) {
 		return place{}, syscall.ENOENT
 	case bytes.IndexByte(name, 0) >= 0:
 		return place{}, syscall.EINVAL
-	case !from.preopened && (name[0] == '/' || within(path.Clean(string(name)), "..")):
+	case !from.preopened() && (name[0] == '/' || within(path.Clean(string(name)), "..")):
 		return place{}, syscall.EPERM
 	}
 	start := strings.TrimSuffix(from.path, "/")
@@ -145,7 +149,9 @@ func (s *System) resolve(p params, fd, text int) (place, error) {
 		return place{}, syscall.ENAMETOOLONG
 	}
 	at := s.locate(clean)
-	at.wantFolder = strings.HasSuffix(whole, "/") || strings.HasSuffix(whole, "/.")
+	trimmed := strings.TrimRight(whole, "/")
+	at.dotted = strings.HasSuffix(trimmed, "/.") || strings.HasSuffix(trimmed, "/..")
+	at.wantFolder = at.dotted || trimmed != whole
 	return at, nil
 }
 
@@ -163,22 +169,26 @@ func (s *System) locate(path string) place {
 		}
 	}
 	i := slices.IndexFunc(builtins, func(b builtin) bool { return within(path, b.path) })
-	if i < 0 || at.mount != nil && s.hides(at.mount, builtins[i].path) {
+	if i < 0 || at.mount != nil && s.hides(at.mount, i) {
 		return at
 	}
 	return builtins[i].locate(s, path)
 }
 
-// hides reports whether a grant takes the place of what every guest has at a path.
-func (s *System) hides(m *mount, path string) bool {
+// hides reports whether a grant takes the place of a builtin. That holds for the whole run, or
+// a job that removes its own tmp and makes it again would lose what it writes there.
+func (s *System) hides(m *mount, builtin int) bool {
+	path, bit := builtins[builtin].path, uint32(1)<<builtin
 	if within(m.at, path) {
 		return true
 	}
-	if path == tmpPath && s.tmp != nil && s.tmp.isOpen {
-		return false // the guest's files are there by now
+	if s.asked&bit == 0 {
+		s.asked |= bit
+		if e, err := s.finder.Look(m.root, place{path: path, mount: m}.inMount(), false); err == nil && !e.Missing {
+			s.hidden |= bit
+		}
 	}
-	e, err := s.finder.Look(m.root, place{path: path, mount: m}.inMount(), false)
-	return err == nil && !e.Missing
+	return s.hidden&bit != 0
 }
 
 // writableBelow reports whether the guest may write below a folder.

@@ -34,6 +34,8 @@ type Guest interface {
 	Check()
 	// Sleep waits for d, or until the bell rings, and reports whether the run may go on.
 	Sleep(d time.Duration, bell pump.Bell) bool
+	// Left returns how long it may yet last.
+	Left() time.Duration
 	// Exit ends the run, by a panic.
 	Exit(code int32)
 }
@@ -49,6 +51,9 @@ type System struct {
 	TmpQuota       int64
 	Scratch        *folder.Scratch
 	Reserve        *folder.Reserve
+	// RootOnly preopens no folder but the root. Go needs no other, and would take the path
+	// "/output.txt" for "put.txt" in a folder "/out".
+	RootOnly bool
 
 	// Descriptors is charged for what the host opens.
 	Descriptors descriptor.Account

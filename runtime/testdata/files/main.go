@@ -47,6 +47,10 @@ func main() {
 	check(os.CopyFS("/out/old/copy", os.DirFS("/in/many")))
 	check(os.RemoveAll("/out/old"))
 
+	// Go takes each folder that it was given for the start of any path that begins with those letters.
+	for _, path := range []string{"/outside", "/tmp.txt", "/dev.log"} {
+		fmt.Println(os.WriteFile(path, nil, 0o600))
+	}
 	fmt.Println(os.Rename("/out/large", "/in/moved"))
 	fmt.Println(os.Remove("/in/large"))
 	fmt.Println(os.Remove("/out/a"))

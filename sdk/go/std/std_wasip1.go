@@ -17,11 +17,22 @@ func init() {
 	transport.Proxy, transport.DialContext = nil, web.DialContext
 	transport.ForceAttemptHTTP2, transport.TLSNextProto = false, map[string]func(string, *tls.Conn) http.RoundTripper{}
 	for _, scheme := range []string{"http", "https"} {
-		transport.RegisterProtocol(scheme, web.Transport{NoRedirect: true})
+		transport.RegisterProtocol(scheme, byHost{transport})
 	}
 	if zone := localZone(); zone != nil {
 		time.Local = zone
 	}
+}
+
+// byHost hands the transport's requests to the host, unless they have a setting that the host
+// would not heed. The transport then dials for itself, as a clone of it does.
+type byHost struct{ *http.Transport }
+
+func (t byHost) RoundTrip(r *http.Request) (*http.Response, error) {
+	if t.TLSClientConfig != nil || t.Proxy != nil || t.ResponseHeaderTimeout != 0 || r.Host != "" && r.Host != r.URL.Host {
+		return nil, http.ErrSkipAltProtocol
+	}
+	return web.Transport{NoRedirect: true}.RoundTrip(r)
 }
 
 // localZone goes by TZ, which is a zone's name or a file's path, as Go does on Unix.
