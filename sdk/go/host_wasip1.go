@@ -1,5 +1,26 @@
 package wasched
 
+import "os"
+
+// maxRequests is how many requests the host lets a run have open.
+const maxRequests = 16
+
+// reasonOf returns why a call on a request or a socket has just failed. Only one goroutine runs
+// at a time, so the host's last reason is that call's.
+func reasonOf(int32) string {
+	reason, _ := fetch(hostHTTPError) // without one, the kind speaks
+	return string(reason)
+}
+
+// waiterOf sets a request not to wait, and returns the descriptor to wait for instead.
+func waiterOf(handle int32) (*os.File, error) {
+	fd := hostHTTPNonblock(handle)
+	if fd < 0 {
+		return nil, refusal(handle, fd)
+	}
+	return os.NewFile(uintptr(fd), "request"), nil
+}
+
 // A string parameter is passed as a pointer and a length.
 
 //go:wasmimport wasched log
@@ -39,6 +60,12 @@ func hostHTTPOpen(method, url, headers string) int32
 //go:wasmimport wasched http_timeout
 func hostHTTPTimeout(handle, millis int32) int32
 
+//go:wasmimport wasched http_no_redirect
+func hostHTTPNoRedirect(handle int32) int32
+
+//go:wasmimport wasched http_nonblock
+func hostHTTPNonblock(handle int32) int32
+
 //go:wasmimport wasched http_write
 //go:noescape
 func hostHTTPWrite(handle int32, data *byte, size int32) int32
@@ -60,3 +87,12 @@ func hostHTTPClose(handle int32) int32
 //go:wasmimport wasched http_error
 //go:noescape
 func hostHTTPError(buf *byte, size int32) int32
+
+//go:wasmimport wasched tcp_begin
+func hostTCPBegin(host string, port int32) int32
+
+//go:wasmimport wasched tls_begin
+func hostTLSBegin(fd int32) int32
+
+//go:wasmimport wasched tcp_finish
+func hostTCPFinish(fd int32) int32
