@@ -7,7 +7,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/sys"
 
-	"github.com/wasched/wasched/internal/pump"
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/runtime/internal/wasi"
 )
 
@@ -24,8 +24,8 @@ type Stream = wasi.Stream
 // Socket is a [Stream] that the guest takes for a stream socket.
 type Socket = wasi.Socket
 
-// Bell is a channel with room for one value. A send that does not wait rings it.
-type Bell = pump.Bell
+// Bell wakes a guest that waits, by its method Ring.
+type Bell = bell.Bell
 
 // errExit unwinds a guest that exits. wazero builds no error text for this type.
 var errExit = sys.NewExitError(0)
@@ -65,7 +65,7 @@ func (g *served) Elapsed() time.Duration { return time.Since(g.started) }
 func (g *served) Left() time.Duration    { return g.spec.Timeout - g.Elapsed() }
 func (g *served) Check()                 { (*Guest)(g).Check() }
 
-func (g *served) Sleep(d time.Duration, bell pump.Bell) bool {
+func (g *served) Sleep(d time.Duration, rung bell.Bell) bool {
 	if (*Guest)(g).over(g.Elapsed()) {
 		return false
 	}
@@ -73,7 +73,7 @@ func (g *served) Sleep(d time.Duration, bell pump.Bell) bool {
 	defer timer.Stop()
 	select {
 	case <-timer.C:
-	case <-bell:
+	case <-rung:
 	case <-g.parent.Done():
 	}
 	return true

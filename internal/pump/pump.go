@@ -2,32 +2,27 @@
 // many at once. A value of these types belongs to that one goroutine.
 package pump
 
-import "io"
+import (
+	"io"
+
+	"github.com/wasched/wasched/internal/bell"
+)
 
 // Size is the most bytes that a [Reader] or a [Writer] holds.
 const Size = 32 << 10
 
-// Bell rings each time that a call ends. Whoever hears it looks again at all that it waits for.
-type Bell chan struct{}
-
-// NewBell returns a bell that has not rung.
-func NewBell() Bell { return make(Bell, 1) }
-
 // Task does calls one after the other. Its zero value is idle.
 type Task struct{ done chan struct{} }
 
-// Start calls f once the earlier calls have ended. What f sets may be read when the task is not busy.
-func (t *Task) Start(bell Bell, f func()) {
+// Start calls f once the earlier calls have ended, and then rings the bell. What f sets may be read when the task is not busy.
+func (t *Task) Start(ended bell.Bell, f func()) {
 	earlier, done := *t, make(chan struct{})
 	t.done = done
 	go func() {
 		earlier.Wait()
 		f()
 		close(done)
-		select {
-		case bell <- struct{}{}:
-		default:
-		}
+		ended.Ring()
 	}()
 }
 
@@ -55,7 +50,7 @@ func (t *Task) Wait() {
 type Reader struct {
 	Task
 	Source io.Reader
-	Bell   Bell
+	Bell   bell.Bell
 
 	buffer, unread []byte
 	err            error
@@ -101,7 +96,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 type Writer struct {
 	Task
 	Target io.Writer
-	Bell   Bell
+	Bell   bell.Bell
 
 	piece []byte
 	err   error

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/internal/pump"
 	"github.com/wasched/wasched/runtime/internal/folder"
 )
@@ -59,9 +60,9 @@ func (s *System) Stream(fd uint32) Stream {
 }
 
 // Bell returns the bell that the run's streams ring.
-func (s *System) Bell() pump.Bell {
+func (s *System) Bell() bell.Bell {
 	if s.bell == nil {
-		s.bell = pump.NewBell()
+		s.bell = bell.New()
 	}
 	return s.bell
 }

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/wasched/wasched/internal/pump"
+	"github.com/wasched/wasched/internal/bell"
 	"github.com/wasched/wasched/runtime/descriptor"
 	"github.com/wasched/wasched/runtime/internal/folder"
 )
@@ -33,7 +33,7 @@ type Guest interface {
 	// Check ends the run, by a panic, if it is over.
 	Check()
 	// Sleep waits for d, or until the bell rings, and reports whether the run may go on.
-	Sleep(d time.Duration, bell pump.Bell) bool
+	Sleep(d time.Duration, rung bell.Bell) bool
 	// Left returns how long it may yet last.
 	Left() time.Duration
 	// Exit ends the run, by a panic.
@@ -62,7 +62,7 @@ type System struct {
 
 	table
 	tree
-	bell        pump.Bell
+	bell        bell.Bell
 	environment []string
 }
 
