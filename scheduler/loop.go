@@ -13,7 +13,7 @@ const (
 	// Go's timers stand still during suspend and ignore a step of the clock, so
 	// the loop never sleeps longer than this.
 	longestSleep = time.Second
-	// How long a line of a run in progress may wait for the journal.
+	// About how long a line of a run in progress may wait for the journal.
 	logDelay = 200 * time.Millisecond
 	// The longest pause between attempts to commit one batch.
 	longestRetry = 2 * time.Second
@@ -32,8 +32,9 @@ func (s *Scheduler) loop() {
 	timer := time.NewTimer(longestSleep)
 	defer timer.Stop()
 	var (
-		plan    planner.Plan
-		claimed []*flight
+		plan      planner.Plan
+		claimed   []*flight
+		logsTaken time.Time
 	)
 	for {
 		s.beat()
@@ -41,7 +42,10 @@ func (s *Scheduler) loop() {
 		p, waiting, weight := s.planner, s.commits, s.weight
 		p.Recycle(plan)
 		p.Advance(s.planningTime())
-		s.takeLogs()
+		if time.Since(logsTaken) >= logDelay/4 { // not at each turn of a burst
+			logsTaken = time.Now()
+			s.takeLogs()
+		}
 		plan, s.commits, s.weight = p.Plan(), nil, 0
 		wakeAt, busy := p.WakeAt(), p.Running() > 0
 		last := p.Stopping() && !busy

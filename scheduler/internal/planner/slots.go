@@ -131,7 +131,9 @@ func (p *Planner) offer(e *entry, w journal.Waiting) {
 	case waiting+len(e.triggers) == 0 && (len(e.running) == 0 || e.job.Overlap == work.OverlapQueue):
 		first, rest := e.slots.split(w, w.Due)
 		p.enqueue(e, first)
-		p.pass(e, rest, journal.Skipped, p.heldUp(e, w))
+		if rest.Count > 0 {
+			p.pass(e, rest, journal.Skipped, p.heldUp(e, w))
+		}
 	case waiting+len(e.triggers) == 0 && isSlot(w) && e.running[0].stalledUntil.After(w.Due.Add(e.delay)):
 		// The run in its way would have been over, had the disk taken its claim in time.
 		older, latest := e.slots.split(w, w.LastDue.Add(-1))
@@ -145,7 +147,7 @@ func (p *Planner) offer(e *entry, w journal.Waiting) {
 // heldUp is the reason for slots that were seen together. It is news only if that took long.
 func (p *Planner) heldUp(e *entry, w journal.Waiting) reason {
 	why := because(journal.WhyStalled)
-	why.excused = w.Count < 2 || p.now.Sub(w.Due)-e.delay < time.Second
+	why.excused = p.now.Sub(w.Due)-e.delay < time.Second
 	return why
 }
 
