@@ -107,11 +107,12 @@ func Start(ctx context.Context, o Options, quit func()) (_ *Alone, err error) {
 
 // loadFirst returns the first release once its plugins are compiled or, if that takes long, some are.
 func loadFirst(ctx context.Context, loader *release.Loader) (*release.Release, error) {
+	first, _ := loader.Look(ctx, &release.Release{}, true) // only a gate can fail it
 	soon, cancel := context.WithTimeout(ctx, compilePatience)
 	defer cancel()
-	first, err := loader.Load(soon, &release.Release{})
+	first, err := loader.Finish(soon, first)
 	if _, ready := first.Loading(); err != nil && ready == 0 {
-		return loader.Load(ctx, first)
+		return loader.Finish(ctx, first)
 	}
 	return first, ctx.Err()
 }

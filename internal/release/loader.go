@@ -122,9 +122,17 @@ func (l *Loader) Look(ctx context.Context, from *Release, force bool) (*Release,
 	return &next, nil
 }
 
-// Load is a forced Look that goes on until no file is being written or compiled.
+// Load is a forced Look, and then Finish.
 func (l *Loader) Load(ctx context.Context, from *Release) (*Release, error) {
 	r, err := l.Look(ctx, from, true)
+	if err != nil {
+		return r, err
+	}
+	return l.Finish(ctx, r)
+}
+
+// Finish goes on looking until no file is being written or compiled.
+func (l *Loader) Finish(ctx context.Context, r *Release) (_ *Release, err error) {
 	for err == nil && l.pending && l.Wait(ctx) {
 		r, err = l.Look(ctx, r, false)
 	}
