@@ -102,6 +102,23 @@ func (s *System) pathSymlink(p params) error {
 	return cmp.Or[error](err, syscall.EPERM)
 }
 
+// onMove adapts a function that gives a file another name. The old path is at parameter i, and
+// is followed by the new one's descriptor and path.
+func onMove(i int, call func(s *System, old found, from, to place) error) func(*System, params) error {
+	return onPath(i, func(s *System, from place, p params) error {
+		to, err := s.resolve(p, i+2, i+3)
+		if err != nil {
+			return err
+		}
+		old, err := s.source(from, to)
+		if err != nil {
+			return err
+		}
+		defer old.Folder.Close()
+		return call(s, old, from, to)
+	})
+}
+
 // source finds a file that is to get another name. Its folder needs closing. Only ordinary
 // files are taken: a symbolic link under a new name is as good as a new one.
 func (s *System) source(from, to place) (found, error) {
@@ -124,16 +141,7 @@ func (s *System) source(from, to place) (found, error) {
 }
 
 // pathLink is path_link(fd, flags, path, len, new fd, new path, len). It follows no link.
-func (s *System) pathLink(from place, p params) error {
-	to, err := s.resolve(p, 4, 5)
-	if err != nil {
-		return err
-	}
-	old, err := s.source(from, to)
-	if err != nil {
-		return err
-	}
-	defer old.Folder.Close()
+func (s *System) pathLink(old found, _, to place) error {
 	name, err := s.lookAtNew(to)
 	if err != nil {
 		return err
@@ -145,16 +153,7 @@ func (s *System) pathLink(from place, p params) error {
 }
 
 // pathRename is path_rename(fd, path, len, new fd, new path, len).
-func (s *System) pathRename(from place, p params) error {
-	to, err := s.resolve(p, 3, 4)
-	if err != nil {
-		return err
-	}
-	old, err := s.source(from, to)
-	if err != nil {
-		return err
-	}
-	defer old.Folder.Close()
+func (s *System) pathRename(old found, from, to place) error {
 	if to.wantFolder && old.Stat.Kind != folder.Directory {
 		return syscall.ENOTDIR
 	}

@@ -16,16 +16,11 @@ const lingerTime = time.Second
 type lastWrite uint8
 
 const (
-	answered lastWrite = iota // the guest has read something since, or has never written
+	unwritten lastWrite = iota
 	taken
-	refused // with EAGAIN
+	refused  // with EAGAIN
+	answered // the guest has read something since
 )
-
-func (o *opening) heard(bytes int) {
-	if bytes > 0 {
-		o.lastWrite = answered
-	}
-}
 
 // leaving is a socket that the guest has closed.
 type leaving struct {
@@ -36,7 +31,7 @@ type leaving struct {
 // linger takes over the closing of a descriptor, if that has to wait.
 func (s *System) linger(o *opening) bool {
 	socket, ok := o.object.(Socket)
-	if !ok || o.lastWrite == answered && (socket.CanWrite() || !o.hasWritten) {
+	if !ok || o.lastWrite == unwritten || o.lastWrite == answered && socket.CanWrite() {
 		return false
 	}
 	socket.Shutdown(false, true)
@@ -89,7 +84,7 @@ func (s *System) sleep(d time.Duration) { s.Guest.Sleep(min(d, s.closeSent()), s
 // Flush closes the guest's sockets, and waits for those that linger, unless the run is over.
 func (s *System) Flush() {
 	for fd, o := range s.open {
-		if o != nil && o.hasWritten {
+		if o != nil && o.lastWrite != unwritten {
 			_ = s.close(uint32(fd))
 		}
 	}

@@ -88,25 +88,31 @@ func (s *System) wait(o *opening, ready func() bool) error {
 	return nil
 }
 
+// readSome waits for a stream, and reads once. At its end it returns 0 and no error.
+func (s *System) readSome(o *opening, stream Stream, read func([]byte) (int, error), b []byte) (int, error) {
+	s.Forget()
+	if err := s.wait(o, stream.CanRead); err != nil {
+		return 0, err
+	}
+	n, err := read(b)
+	if n > 0 && o.lastWrite != unwritten {
+		o.lastWrite = answered
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return n, err
+}
+
 // readStream fills no more than one buffer, since another might have to wait.
 func (s *System) readStream(o *opening, stream Stream, read func([]byte) (int, error), buffers vectors) (int, error) {
-	s.Forget()
 	for b := range buffers.chunks {
-		if err := s.wait(o, stream.CanRead); err != nil {
-			return 0, err
-		}
-		n, err := read(b)
-		o.heard(n)
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
-		return n, err
+		return s.readSome(o, stream, read, b)
 	}
 	return 0, nil
 }
 
 func (s *System) writeStream(o *opening, stream Stream, buffers vectors) (written int, err error) {
-	o.hasWritten = true
 	for b := range buffers.chunks {
 		for len(b) > 0 {
 			if err := s.wait(o, stream.CanWrite); err != nil {
@@ -157,17 +163,10 @@ func (s *System) sockRecv(o *opening, socket Socket, p params) error {
 }
 
 func (s *System) readWhole(o *opening, stream Stream, buffers vectors) (total int, err error) {
-	s.Forget()
 	for b := range buffers.chunks {
 		for len(b) > 0 {
-			if err := s.wait(o, stream.CanRead); err != nil {
-				return total, err
-			}
-			n, err := stream.Read(b)
-			o.heard(n)
-			if total, b = total+n, b[n:]; errors.Is(err, io.EOF) {
-				return total, nil
-			} else if err != nil {
+			n, err := s.readSome(o, stream, stream.Read, b)
+			if total, b = total+n, b[n:]; n == 0 || err != nil {
 				return total, err
 			}
 		}

@@ -30,7 +30,6 @@ type opening struct {
 	flags              uint16
 	offset             int64 // of a randomAccess
 	initial            bool  // the guest started with it
-	hasWritten         bool  // to a stream
 	lastWrite          lastWrite
 }
 

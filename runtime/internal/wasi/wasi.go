@@ -123,11 +123,11 @@ var Functions = map[string]Function{
 	"path_create_directory":   {"iii", onPath(1, (*System).pathCreateDirectory)},
 	"path_filestat_get":       {"iiiii", (*System).pathFilestatGet},
 	"path_filestat_set_times": {"iiiiIIi", onPath(2, (*System).pathSetTimes)},
-	"path_link":               {"iiiiiii", onPath(2, (*System).pathLink)},
+	"path_link":               {"iiiiiii", onMove(2, (*System).pathLink)},
 	"path_open":               {"iiiiiIIii", onPath(2, (*System).pathOpen)},
 	"path_readlink":           {"iiiiii", onPath(1, (*System).pathReadlink)},
 	"path_remove_directory":   {"iii", onPath(1, (*System).pathRemoveDirectory)},
-	"path_rename":             {"iiiiii", onPath(1, (*System).pathRename)},
+	"path_rename":             {"iiiiii", onMove(1, (*System).pathRename)},
 	"path_symlink":            {"iiiii", (*System).pathSymlink},
 	"path_unlink_file":        {"iii", onPath(1, (*System).pathUnlinkFile)},
 
