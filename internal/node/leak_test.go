@@ -39,6 +39,18 @@ func eventually(t *testing.T, check func() error) {
 	}
 }
 
+// newProject returns what `wasched init` makes, with a cache of its own, and its plugin.
+func newProject(t *testing.T) (release.Project, []byte) {
+	dir := t.TempDir()
+	_, err := scaffold.Init(dir)
+	must(t, err)
+	p := release.Locate(filepath.Join(dir, "schedules.toml"), "", "")
+	p.Cache = filepath.Join(dir, "cache")
+	hello, err := os.ReadFile(filepath.Join(p.Plugins, "hello.wasm"))
+	must(t, err)
+	return p, hello
+}
+
 // openFiles is 0 on a system that does not list them.
 func openFiles() int {
 	files, _ := os.ReadDir("/dev/fd")
@@ -49,13 +61,7 @@ func openFiles() int {
 func TestAThousandReloadsLeakNothing(t *testing.T) {
 	const reloads, plugins = 1000, 20
 	others := goleak.IgnoreCurrent()
-	dir := t.TempDir()
-	_, err := scaffold.Init(dir)
-	must(t, err)
-	p := release.Locate(filepath.Join(dir, "schedules.toml"), "", "")
-	p.Cache = filepath.Join(dir, "cache")
-	hello, err := os.ReadFile(filepath.Join(p.Plugins, "hello.wasm"))
-	must(t, err)
+	p, hello := newProject(t)
 	pluginName := func(i int) string { return fmt.Sprintf("p%d.wasm", i%plugins) }
 	for i := range plugins {
 		custom := string([]byte{0, 2, 1, 'a' + byte(i)}) // a section that makes the bytes differ

@@ -13,19 +13,11 @@ import (
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/logging"
-	"github.com/wasched/wasched/internal/release"
-	"github.com/wasched/wasched/internal/scaffold"
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
 func TestAtAStartOnlyTheJobsOfASlowCompileWait(t *testing.T) {
-	dir := t.TempDir()
-	_, err := scaffold.Init(dir)
-	must(t, err)
-	p := release.Locate(filepath.Join(dir, "schedules.toml"), "", "")
-	p.Cache = filepath.Join(dir, "cache")
-	hello, err := os.ReadFile(filepath.Join(p.Plugins, "hello.wasm"))
-	must(t, err)
+	p, hello := newProject(t)
 	log := logging.New(io.Discard, logging.Options{})
 	defer log.Close(time.Second)
 	warm, err := Start(t.Context(), Options{Project: p, Log: log}, func() {})
@@ -33,7 +25,7 @@ func TestAtAStartOnlyTheJobsOfASlowCompileWait(t *testing.T) {
 	must(t, warm.Stop(t.Context()))
 
 	// What is not in the cache is compiled only once the gate is there.
-	gate := filepath.Join(dir, "gate")
+	gate := filepath.Join(t.TempDir(), "gate")
 	p.Guard = []string{"sh", "-c", `cat >/dev/null; until [ -e "$0" ]; do sleep 0.01; done`, gate}
 	must(t, os.WriteFile(filepath.Join(p.Plugins, "slow.wasm"), append(hello, 0, 2, 1, 'x'), 0o666))
 	must(t, os.WriteFile(p.Config, []byte(`jobs = { slow.schedule = "@start", quick = { schedule = "@start", plugin = "hello" } }`), 0o666))
