@@ -23,7 +23,8 @@ const (
 	sealName      = "seal"
 )
 
-// A cache keeps compiled code on disk, in a folder for each plugin. An entry is written under
+// A cache keeps compiled code on disk, in a folder for each plugin, and likewise what
+// [Runtime.Remember] is given. An entry is written under
 // another name, sealed and renamed, so processes share the cache with no lock. No fault of
 // the cache is an error: it only costs a compile.
 type cache struct {
@@ -79,8 +80,7 @@ func (c *cache) has(hash string) bool {
 func (c *cache) compile(ctx context.Context, hash string, wasm []byte, cached bool) (*engine, error) {
 	entry := c.entry(hash)
 	if cached {
-		now := time.Now()
-		_ = os.Chtimes(entry, now, now) // pruning goes by the last use
+		touch(entry)
 		if e, err := newEngine(ctx, wasm, entry); err == nil || ctx.Err() != nil {
 			return e, err
 		}
@@ -99,6 +99,36 @@ func (c *cache) compile(ctx context.Context, hash string, wasm []byte, cached bo
 	}
 	// If it is the module that is at fault, and not the disk, this says so.
 	return newEngine(ctx, wasm, "")
+}
+
+// Remember returns what work returns, from the cache if that has it. The key must change with
+// all that the result depends on. Errors are not kept.
+func (r *Runtime) Remember(key string, work func() ([]byte, error)) ([]byte, error) {
+	const file = "content"
+	c, hash := r.cache, hashOf([]byte(key))
+	if c.has(hash) {
+		if content, err := os.ReadFile(filepath.Join(c.entry(hash), file)); err == nil {
+			touch(c.entry(hash))
+			return content, nil
+		}
+	}
+	content, err := work()
+	if err == nil && c.usable() {
+		defer c.pruneSoon()
+		if staging, err := os.MkdirTemp(c.dir, stagingPrefix); err == nil {
+			defer os.RemoveAll(staging)
+			if os.WriteFile(filepath.Join(staging, file), content, 0o600) == nil {
+				publish(staging, c.entry(hash))
+			}
+		}
+	}
+	return content, err
+}
+
+// touch notes the use of an entry, by which it is pruned.
+func touch(entry string) {
+	now := time.Now()
+	_ = os.Chtimes(entry, now, now)
 }
 
 func publish(staging, entry string) {

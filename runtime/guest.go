@@ -34,6 +34,7 @@ var errUnwind = errors.New("the run is over")
 // function must let pass.
 type Guest struct {
 	spec    Spec // with defaults filled in
+	plugin  *Plugin
 	parent  context.Context
 	started time.Time
 	yielded time.Duration // since started
@@ -41,6 +42,11 @@ type Guest struct {
 	memory  linearMemory
 	stack   callStack
 	system  wasi.System
+
+	instance *instance       // nil if the run has none yet, or has left one that cannot serve again
+	calls    context.Context // for wazero
+	depth    int             // of the calls into the guest
+	unwound  error           // with which wazero first took it off its stack
 
 	ctx    context.Context // nil until it is asked for: most runs need no timer
 	cancel context.CancelFunc

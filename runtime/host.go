@@ -12,7 +12,6 @@ import (
 
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
-	"github.com/wasched/wasched/runtime/internal/wasi"
 )
 
 // Function is a host function that plugins may import.
@@ -51,8 +50,12 @@ var tick = hostFunction{
 // host holds all that a plugin may import, by module and name.
 type host map[string]map[string]hostFunction
 
-func newHost(functions []Function) host {
-	h := host{wasi.Module: wasiFunctions()}
+// with returns a copy that also has these functions.
+func (h host) with(functions []Function) host {
+	h = maps.Clone(h)
+	for module := range h {
+		h[module] = maps.Clone(h[module])
+	}
 	for _, f := range functions {
 		if h[f.Module] == nil {
 			h[f.Module] = map[string]hostFunction{}

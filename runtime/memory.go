@@ -3,13 +3,10 @@ package runtime
 import (
 	"math"
 
-	"github.com/tetratelabs/wazero/experimental"
-
 	"github.com/wasched/wasched/runtime/internal/mempool"
 )
 
-// linearMemory is a run's memory, and wazero's allocator for it. Enforcing the budget here
-// lets jobs with different budgets share one compiled module.
+// linearMemory is a run's memory. Enforcing the budget here lets jobs with different budgets share one compiled module.
 type linearMemory struct {
 	lent     *mempool.Memory // nil if the module has no memory
 	limit    int64           // for its size and reserved together
@@ -18,12 +15,12 @@ type linearMemory struct {
 	refused  int64 // the total last asked for in vain
 }
 
-func (m *linearMemory) acquire(pool *mempool.Pool, initial int64) (err error) {
+func (m *linearMemory) acquire(pool *mempool.Pool, image *Image) (err error) {
 	if m.lent, err = pool.Get(int(min(m.limit, math.MaxInt))); err != nil {
 		return err
 	}
-	m.peak = initial
-	return m.lent.Grow(int(initial))
+	m.peak = image.size
+	return m.lent.Start(int(image.size), image.data)
 }
 
 func (m *linearMemory) used() int64 { return int64(len(m.bytes())) + m.reserved }
@@ -51,17 +48,11 @@ func (g *Guest) Unreserve(bytes int64) {
 	g.memory.reserved -= min(max(bytes, 0), g.memory.reserved)
 }
 
-// release ends the loan. A run that is late skips the pool, since clearing a memory faults in
-// the pages that the guest never touched, and other late runs are waiting for the thread.
-func (m *linearMemory) release(pool *mempool.Pool, late bool) {
-	switch {
-	case m.lent == nil:
-	case late:
-		m.lent.Discard()
-	default:
+func (m *linearMemory) release(pool *mempool.Pool) {
+	if m.lent != nil {
 		pool.Put(m.lent)
+		m.lent = nil
 	}
-	m.lent = nil
 }
 
 func (m *linearMemory) bytes() []byte {
@@ -79,11 +70,8 @@ func (m *linearMemory) view(ptr uint32, length uint64) ([]byte, bool) {
 	return all[ptr:end:end], true
 }
 
-// Allocate implements [experimental.MemoryAllocator]. A module has at most one memory.
-func (m *linearMemory) Allocate(_, _ uint64) experimental.LinearMemory { return m }
-
-// Reallocate implements [experimental.LinearMemory]. Nil makes memory.grow return -1.
-func (m *linearMemory) Reallocate(size uint64) []byte {
+// grow returns the memory at a new size, or nil, which makes memory.grow return -1.
+func (m *linearMemory) grow(size uint64) []byte {
 	total := int64(size) + m.reserved
 	if total > m.limit || m.lent.Grow(int(size)) != nil {
 		m.refused = total
@@ -92,6 +80,3 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 	m.peak = max(m.peak, total)
 	return m.lent.Bytes()
 }
-
-// Free implements [experimental.LinearMemory], and leaves the work to release.
-func (*linearMemory) Free() {}

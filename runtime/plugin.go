@@ -2,10 +2,8 @@ package runtime
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
-	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
 )
 
@@ -19,12 +17,16 @@ const (
 type Plugin struct {
 	runtime   *Runtime
 	hash      string
+	key       string // in the runtime's plugins
 	engine    *engine
 	exports   map[string]rewrite.Signature
 	imports   []rewrite.Import
 	builtByGo bool
 	hasMemory bool
-	minMemory int64
+	start     Image    // what the module begins with; it has data only if that is reusable
+	reusable  bool     // an instance may serve one run after another
+	globals   []string // the exports that are then reset
+	tables    int      // entries
 
 	// Guarded by runtime.mu.
 	holders int
@@ -64,19 +66,24 @@ func (p *Plugin) Release() {
 }
 
 // beginRun keeps the plugin from being freed until endRun, and reports whether it can still run.
-func (p *Plugin) beginRun() bool {
+// It gives the guest an idle instance, if there is one.
+func (p *Plugin) beginRun(g *Guest) bool {
 	p.runtime.mu.Lock()
 	defer p.runtime.mu.Unlock()
 	if p.freed || p.runtime.closed {
 		return false
 	}
 	p.runs++
+	g.instance = p.runtime.idle.take(p)
 	return true
 }
 
-func (p *Plugin) endRun() {
+func (p *Plugin) endRun(g *Guest) {
 	p.runtime.mu.Lock()
 	defer p.runtime.mu.Unlock()
+	if g.instance != nil {
+		p.runtime.idle.put(g.instance)
+	}
 	p.runs--
 	_ = p.freeIfUnused() // as in Release
 	p.runtime.closeScratchIfUnused()
@@ -88,19 +95,14 @@ func (p *Plugin) freeIfUnused() error {
 		return nil
 	}
 	p.freed = true
-	delete(p.runtime.plugins, p.hash)
+	delete(p.runtime.plugins, p.key)
+	p.runtime.idle.drop(p)
 	return p.engine.close()
 }
 
 // CheckMemory returns an error if the memory that the plugin starts with is over a budget
 // in bytes (0 for [DefaultMemory]), so that every run would end as [OutOfMemory].
-func (p *Plugin) CheckMemory(budget int64) error {
-	if budget = memoryLimit(budget); p.minMemory > budget {
-		return fmt.Errorf("the plugin starts with %s of memory, over its budget of %s: raise memory",
-			spell.FormatSize(p.minMemory), spell.FormatSize(budget))
-	}
-	return nil
-}
+func (p *Plugin) CheckMemory(budget int64) error { return p.start.CheckMemory(budget) }
 
 func memoryLimit(budget int64) int64 {
 	return min(max(cmp.Or(budget, DefaultMemory), 0), maxMemory)

@@ -3,15 +3,11 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
-
-	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
 )
 
 // The budget of a [Spec] that names none.
@@ -53,6 +49,16 @@ type Spec struct {
 	Now func() time.Time
 	// Zone is its local zone. Default: UTC.
 	Zone *time.Location
+
+	// The rest is for a plugin that is an interpreter: see [Runtime.LoadEngine].
+
+	// Image is the state that the guest starts in. Default: the module's own.
+	Image *Image
+	// Drive calls the guest, in place of Entry. Only the root is then preopened, since a
+	// guest that starts from an image would go by the folders of the run that made it.
+	Drive func(*Guest)
+	// Own is what the guest finds at [OwnPath]. Default: nothing.
+	Own *Folder
 }
 
 // check refuses text that the guest, which gets C strings, would read as something else.
@@ -75,31 +81,23 @@ func (s *Spec) check() error {
 	return nil
 }
 
-// instanceConfig holds nothing of the guest's world, which its system serves.
-var instanceConfig = wazero.NewModuleConfig().
-	WithName("").         // named instances collide
-	WithStartFunctions(). // wazero would take a missing one for success
-	// These are never read, but wazero's defaults would be made anew for each run.
-	WithSysWalltime().WithSysNanotime().WithRandSource(rand.Reader)
-
-// Run runs a fresh instance of the plugin to its end, on the calling goroutine. If ctx ends
-// first, the result is [Canceled].
+// Run runs the plugin to its end, on the calling goroutine. Nothing is left in it of any earlier
+// run. If ctx ends first, the result is [Canceled].
 func (p *Plugin) Run(ctx context.Context, s Spec) Result {
-	if !p.beginRun() {
+	g := &Guest{spec: s, plugin: p, parent: ctx, stack: callStack{places: p.runtime.deep}}
+	if !p.beginRun(g) {
 		return Result{Status: Failed, Err: ErrClosed}
 	}
-	defer p.endRun()
+	defer p.endRun(g)
 
-	if err := cmp.Or(p.CheckEntry(s.Entry), s.check()); err != nil {
+	if err := p.complete(&g.spec); err != nil {
 		return Result{Status: Failed, Err: err}
 	}
-	s.Entry, s.Timeout, s.Memory = cmp.Or(s.Entry, defaultEntry), cmp.Or(s.Timeout, DefaultTimeout), memoryLimit(s.Memory)
 	// wazero panics if it is refused the initial memory, so that is settled first.
-	if err := p.CheckMemory(s.Memory); err != nil {
+	if err := g.spec.Image.CheckMemory(g.spec.Memory); err != nil {
 		return Result{Status: OutOfMemory, Err: err}
 	}
-	g := &Guest{spec: s, parent: ctx, started: time.Now(), stack: callStack{places: p.runtime.deep}}
-	g.memory.limit = s.Memory
+	g.started, g.memory.limit = time.Now(), g.spec.Memory
 	defer g.cancelContext()
 	defer g.stack.leave()
 	defer g.system.Close()
@@ -107,39 +105,51 @@ func (p *Plugin) Run(ctx context.Context, s Spec) Result {
 		return Result{Status: Failed, Err: &runError{reason: err}}
 	}
 	if p.hasMemory {
-		// Not left to wazero's Free, which may come early, or never.
-		defer func() { g.memory.release(p.runtime.pool, g.verdict == Timeout) }()
-		if err := g.memory.acquire(p.runtime.pool, p.minMemory); err != nil {
+		defer g.memory.release(p.runtime.pool) // not left to wazero's Free, which may come early, or never
+		if err := g.memory.acquire(p.runtime.pool, g.spec.Image); err != nil {
 			return Result{Status: OutOfMemory, Err: fmt.Errorf("the host has no memory for the run: %w", err)}
 		}
 	}
-	if g.over(0) {
-		return g.result(nil)
+	if !g.over(0) {
+		g.execute()
+		g.system.Flush()
 	}
-	unwound := p.execute(g)
-	g.system.Flush()
-	return g.result(unwound)
+	return g.result(g.unwound)
 }
 
-// execute returns the error with which wazero unwound the guest, if it did.
-func (p *Plugin) execute(g *Guest) error {
-	// wazero takes options from a context's values, so it does not get the caller's.
-	ctx := context.WithValue(experimental.WithMemoryAllocator(context.Background(), &g.memory), guestKey{}, g)
-	instance, err := p.engine.runtime.InstantiateModule(ctx, p.engine.module, instanceConfig)
-	if err != nil {
-		return err
-	}
-	defer instance.Close(ctx)
-
-	for _, name := range p.setup(g.spec.Entry) {
-		zeros := make([]uint64, len(p.exports[name].Params))
-		if _, err := g.stack.enter(instance.ExportedFunction(name)).Call(ctx, zeros...); err != nil {
+// complete fills in a spec's defaults, or says why it cannot be run.
+func (p *Plugin) complete(s *Spec) error {
+	if s.Drive == nil {
+		if err := p.CheckEntry(s.Entry); err != nil {
 			return err
 		}
 	}
-	results, err := g.stack.enter(instance.ExportedFunction(g.spec.Entry)).Call(ctx)
-	if len(results) > 0 {
-		g.exitCode = api.DecodeI32(results[0])
+	if s.Image = cmp.Or(s.Image, &p.start); s.Image.plugin != p.hash {
+		return errors.New("the image is of another plugin")
 	}
-	return err
+	s.Entry, s.Timeout, s.Memory = cmp.Or(s.Entry, defaultEntry), cmp.Or(s.Timeout, DefaultTimeout), memoryLimit(s.Memory)
+	return s.check()
+}
+
+// execute runs the guest until it returns or is unwound.
+func (g *Guest) execute() {
+	// wazero takes options from a context's values, so it does not get the caller's.
+	g.calls = context.WithValue(context.Background(), guestKey{}, g)
+	if g.unwound = g.takeInstance(); g.unwound != nil {
+		return
+	}
+	defer g.leaveInstance()
+	defer func() {
+		if cause := recover(); cause != nil && cause != errUnwind { //nolint:errorlint // the very value
+			panic(cause)
+		}
+	}()
+	if g.spec.Drive != nil {
+		g.spec.Drive(g)
+		return
+	}
+	for _, name := range g.plugin.setup(g.spec.Entry) {
+		g.Call(name, make([]uint32, len(g.plugin.exports[name].Params))...)
+	}
+	g.exitCode = int32(g.Call(g.spec.Entry))
 }

@@ -2,8 +2,8 @@
 // within a budget of time and memory. It knows nothing of schedules.
 //
 // [Runtime.Load] rewrites a module so that it calls the host at short intervals whatever it
-// is doing, and compiles it once. [Plugin.Run] gives each run a fresh instance, on the
-// caller's goroutine. A guest sees only what its [Spec] holds and the [Function] values of
+// is doing, and compiles it once. [Plugin.Run] gives each run an instance that is as good as
+// new, on the caller's goroutine. A guest sees only what its [Spec] holds and the [Function] values of
 // the runtime, with a private /tmp, time zones and certificate authorities: no other file, socket
 // or variable of the host.
 //
@@ -26,6 +26,7 @@ import (
 	"github.com/wasched/wasched/runtime/internal/folder"
 	"github.com/wasched/wasched/runtime/internal/mempool"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
+	"github.com/wasched/wasched/runtime/internal/wasi"
 )
 
 // MaxPluginSize is the size in bytes of the largest module that can be loaded.
@@ -74,15 +75,16 @@ type Runtime struct {
 	deep      chan struct{}       // a semaphore: see deepStack
 
 	mu      sync.Mutex               // also guards each Plugin's counts
-	plugins map[string]*Plugin       // by hash
-	loading map[string]chan struct{} // by hash; closed when that load ends, well or not
+	plugins map[string]*Plugin       // by key
+	loading map[string]chan struct{} // by key; closed when that load ends, well or not
+	idle    idleInstances
 	closed  bool
 }
 
 // New returns a runtime with no plugins. Close it when done.
 func New(o Options) *Runtime {
 	r := &Runtime{
-		host:      newHost(o.Functions),
+		host:      host{wasi.Module: wasiFunctions()}.with(o.Functions),
 		cache:     &cache{dir: o.CacheDir},
 		guard:     o.Guard,
 		pool:      mempool.New(),
@@ -127,26 +129,37 @@ func (r *Runtime) closeScratchIfUnused() {
 // already. Each successful call needs one [Plugin.Release]. The error for a module that is
 // damaged, unsupported or imports what is not offered is written to follow its file's name.
 func (r *Runtime) Load(ctx context.Context, wasm []byte) (*Plugin, error) {
+	return r.load(ctx, wasm, r.host, "")
+}
+
+// LoadEngine is Load for an interpreter that the caller drives, by [Spec.Drive]. It may also
+// import these functions, which take the place of any of the same name.
+func (r *Runtime) LoadEngine(ctx context.Context, wasm []byte, functions []Function) (*Plugin, error) {
+	return r.load(ctx, wasm, r.host.with(functions), " as an engine")
+}
+
+func (r *Runtime) load(ctx context.Context, wasm []byte, h host, role string) (*Plugin, error) {
 	if len(wasm) > MaxPluginSize {
 		return nil, errTooLarge
 	}
 	hash := hashOf(wasm)
-	if p, err := r.findOrClaim(ctx, hash); p != nil || err != nil {
+	key := hash + role
+	if p, err := r.findOrClaim(ctx, key); p != nil || err != nil {
 		return p, err
 	}
-	p, err := r.compile(ctx, hash, wasm)
+	p, err := r.compile(ctx, hash, wasm, h)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	close(r.loading[hash])
-	delete(r.loading, hash)
+	close(r.loading[key])
+	delete(r.loading, key)
 	if err != nil {
 		return nil, err
 	}
 	if r.closed {
 		return nil, errors.Join(ErrClosed, p.engine.close())
 	}
-	r.plugins[hash] = p
+	p.key, r.plugins[key] = key, p
 	return p, nil
 }
 
@@ -157,20 +170,20 @@ func hashOf(wasm []byte) string {
 
 // findOrClaim returns the loaded plugin, retained, or nil when it falls to the caller to
 // compile it. A failure is not shared with those who wait: it may be the loader's own cancellation.
-func (r *Runtime) findOrClaim(ctx context.Context, hash string) (*Plugin, error) {
+func (r *Runtime) findOrClaim(ctx context.Context, key string) (*Plugin, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for ctx.Err() == nil {
 		if r.closed {
 			return nil, ErrClosed
 		}
-		if p := r.plugins[hash]; p != nil {
+		if p := r.plugins[key]; p != nil {
 			p.holders++
 			return p, nil
 		}
-		done, busy := r.loading[hash]
+		done, busy := r.loading[key]
 		if !busy {
-			r.loading[hash] = make(chan struct{})
+			r.loading[key] = make(chan struct{})
 			return nil, nil
 		}
 		r.mu.Unlock()
@@ -183,7 +196,7 @@ func (r *Runtime) findOrClaim(ctx context.Context, hash string) (*Plugin, error)
 	return nil, ctx.Err()
 }
 
-func (r *Runtime) compile(ctx context.Context, hash string, wasm []byte) (*Plugin, error) {
+func (r *Runtime) compile(ctx context.Context, hash string, wasm []byte, h host) (*Plugin, error) {
 	select {
 	case r.compiling <- struct{}{}:
 		defer func() { <-r.compiling }()
@@ -210,14 +223,14 @@ func (r *Runtime) compile(ctx context.Context, hash string, wasm []byte) (*Plugi
 	if err != nil {
 		return nil, err
 	}
-	if err := r.host.check(module.Imports); err != nil {
+	if err := h.check(module.Imports); err != nil {
 		return nil, err
 	}
 	engine, err := r.cache.compile(ctx, hash, module.Wasm, cached)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.host.link(ctx, engine.runtime, module.Imports); err != nil {
+	if err := h.link(ctx, engine.runtime, module.Imports); err != nil {
 		return nil, errors.Join(err, engine.close())
 	}
 	return &Plugin{
@@ -228,7 +241,10 @@ func (r *Runtime) compile(ctx context.Context, hash string, wasm []byte) (*Plugi
 		imports:   module.Imports,
 		builtByGo: module.BuiltByGo,
 		hasMemory: module.HasMemory,
-		minMemory: int64(module.MinPages) * pageSize,
+		start:     Image{plugin: hash, size: int64(module.MinPages) * pageSize, data: module.Data},
+		reusable:  module.Reusable,
+		globals:   module.Globals,
+		tables:    module.TableEntries,
 		holders:   1,
 	}, nil
 }

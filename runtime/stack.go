@@ -1,10 +1,6 @@
 package runtime
 
-import (
-	"reflect"
-
-	"github.com/tetratelabs/wazero/api"
-)
+import "reflect"
 
 // wazero keeps a guest's call stack on Go's heap, and doubles it up to a ceiling that cannot be
 // set: endless recursion takes about 170 MB. So only a few runs at once may go that far.
@@ -21,15 +17,13 @@ type callStack struct {
 	places chan struct{} // shared by all runs; holds a value for each deep one
 	placed bool
 
-	call  api.Function  // in progress; nil in a start section, which wazero calls by itself
-	bytes reflect.Value // call's stack, found at its first tick
+	call *function // the outermost in progress; nil in a start section, which wazero calls by itself
 }
 
-// enter notes the call that is about to be made, and returns it.
-func (s *callStack) enter(call api.Function) api.Function {
+// enter notes the call that is about to be made.
+func (s *callStack) enter(call *function) {
 	s.leave()
-	s.call, s.bytes = call, reflect.Value{}
-	return call
+	s.call = call
 }
 
 // leave gives up the place of a call that has returned.
@@ -41,15 +35,18 @@ func (s *callStack) leave() {
 }
 
 // deep reports whether the stack is over deepStack or, if it cannot be seen, may be.
-func (s *callStack) deep() bool {
-	if s.call == nil {
-		return true
-	}
-	if !s.bytes.IsValid() {
+func (s *callStack) deep() bool { return s.call == nil || s.call.stackSize() > deepStack }
+
+// stackSize returns how many bytes wazero holds for the function's calls.
+func (f *function) stackSize() int {
+	if !f.stack.IsValid() {
 		// wazero has no API for this. The field is only read, and a test holds wazero to it.
-		s.bytes = reflect.ValueOf(s.call).Elem().FieldByName("stack")
+		f.stack = reflect.ValueOf(f.Function).Elem().FieldByName("stack")
 	}
-	return s.bytes.Kind() == reflect.Slice && s.bytes.Len() > deepStack
+	if f.stack.Kind() != reflect.Slice { // the interpreter's
+		return 0
+	}
+	return f.stack.Len()
 }
 
 // boundStack holds a run with a deep stack back until it has a place, or is over.

@@ -24,6 +24,15 @@ type Stream = wasi.Stream
 // Socket is a [Stream] that the guest takes for a stream socket.
 type Socket = wasi.Socket
 
+// Folder is files in memory, which any number of runs may read.
+type Folder = wasi.Folder
+
+// OwnPath is where a guest finds [Spec.Own].
+const OwnPath = wasi.OwnPath
+
+// NewFolder returns a folder of these contents, by their paths as [io/fs] has them.
+func NewFolder(files map[string]string) *Folder { return wasi.NewFolder(files) }
+
 // Bell wakes a guest that waits, by its method Ring.
 type Bell = bell.Bell
 
@@ -52,7 +61,7 @@ func (g *Guest) openSystem(p *Plugin) error {
 	g.system = wasi.System{
 		Guest: (*served)(g), Args: s.Args, Env: s.Env, Stdin: s.Stdin, Stdout: s.Stdout, Stderr: s.Stderr,
 		Now: s.Now, Zone: s.Zone, TmpQuota: cmp.Or(s.Tmp, DefaultTmp), Scratch: &r.scratch, Reserve: &r.reserve,
-		RootOnly: p.builtByGo,
+		RootOnly: p.builtByGo || s.Drive != nil, Own: s.Own,
 	}
 	return g.mount()
 }
@@ -79,10 +88,21 @@ func (g *served) Sleep(d time.Duration, rung bell.Bell) bool {
 	return true
 }
 
-func (g *served) Exit(code int32) {
-	g.exited, g.exitCode = true, code
+func (g *served) Exit(code int32) { (*Guest)(g).Exit(code) }
+
+// Exit ends the run as if the guest had exited. It does not return.
+func (g *Guest) Exit(code int32) {
+	if g.exited, g.exitCode = true, code; g.depth == 0 {
+		panic(errUnwind)
+	}
 	panic(errExit)
 }
+
+// Environ returns the variables that the guest has, with those that it is given unasked.
+func (g *Guest) Environ() []string { return g.system.Environ() }
+
+// Opened returns how many descriptors the guest has open, besides those that it started with.
+func (g *Guest) Opened() int { return g.system.Opened() }
 
 // CanOpen reports whether the guest has fewer than [MaxOpenFiles] open.
 func (g *Guest) CanOpen() bool { return !g.system.Full() }

@@ -83,8 +83,8 @@ func TestOneLargeRandomGetWatchesTheDeadline(t *testing.T) {
 	g := &Guest{parent: t.Context(), started: time.Now()} // with no time at all
 	pool := newRuntime(t, Options{}).pool
 	g.memory.limit = 4 * chunkSize
-	must(t, g.memory.acquire(pool, 4*chunkSize))
-	defer g.memory.release(pool, false)
+	must(t, g.memory.acquire(pool, &Image{size: 4 * chunkSize}))
+	defer g.memory.release(pool)
 	defer func() {
 		if recover() == nil || bytes.Count(g.memory.bytes()[chunkSize:], []byte{0}) != 3*chunkSize {
 			t.Error("it went on past the first chunk")

@@ -7,12 +7,15 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/wasched/wasched/runtime/internal/rewrite"
 )
 
 const (
-	// maxReused is the size up to which clearing a memory is cheaper than faulting in a new one.
+	// maxReused is how many zeros a memory may start with, for clearing it to be cheaper than
+	// faulting in a new one.
 	maxReused = 12 << 20
-	// maxGrown is the same for one that began within maxReused. A module may declare much
+	// maxGrown is the size to which such a one may have grown. A module may declare much
 	// that it never touches, but it grows its memory to use it.
 	maxGrown = 48 << 20
 	// maxIdleBytes and maxIdleCount bound what the pool keeps between runs.
@@ -22,35 +25,53 @@ const (
 	sweepEvery = 15 * time.Second
 )
 
-// Memory is one reservation of address space. All of it that is not in use is zero.
+// Memory is one reservation of address space. What an earlier borrower left in it is overwritten
+// as it comes into use.
 type Memory struct {
 	space    []byte
 	size     int  // in use by the borrower
-	initial  int  // the borrower's first size
-	resident int  // the most that any borrower used
+	zeros    int  // how much of the borrower's first size had no data
+	resident int  // the most that any borrower used; all beyond is zero
 	swept    bool // a sweep has found it idle
 }
 
 // Bytes returns the part in use. It is valid until the memory is put back.
 func (m *Memory) Bytes() []byte { return m.space[:m.size:m.size] }
 
-// Grow extends the part in use to size, which must be within the limit given to [Pool.Get].
+// Start gives an empty memory its first size and its data, which is sorted and lies within that.
+func (m *Memory) Start(size int, data []rewrite.Segment) error {
+	m.zeros = size
+	for _, s := range data {
+		if err := m.Grow(int(s.Address)); err != nil {
+			return err
+		}
+		if err := m.extend(m.size + len(s.Content)); err != nil {
+			return err
+		}
+		m.zeros -= copy(m.space[s.Address:], s.Content)
+	}
+	return m.Grow(size)
+}
+
+// Grow extends the part in use with zeros to size, which must be within the limit given to [Pool.Get].
 func (m *Memory) Grow(size int) error {
+	if stale := min(size, m.resident); stale > m.size {
+		clear(m.space[m.size:stale])
+	}
+	return m.extend(size)
+}
+
+// extend leaves it to the caller to overwrite what is added.
+func (m *Memory) extend(size int) error {
 	if size > m.resident {
 		if err := commit(m.space[m.resident:size]); err != nil {
 			return fmt.Errorf("commit %d bytes: %w", size, err)
 		}
 		m.resident = size
 	}
-	if m.size == 0 {
-		m.initial = size
-	}
 	m.size = max(m.size, size)
 	return nil
 }
-
-// Discard gives the memory back to the system, in place of [Pool.Put].
-func (m *Memory) Discard() { release(m.space) }
 
 // Pool keeps small memories for reuse. It is safe for concurrent use.
 type Pool struct {
@@ -98,14 +119,13 @@ func (p *Pool) reuse(limit int) *Memory {
 
 // Put takes a memory back. Nothing may touch its bytes afterwards.
 func (p *Pool) Put(m *Memory) {
-	if m.initial <= maxReused && m.resident <= maxGrown {
-		clear(m.Bytes())
+	if m.zeros <= maxReused && m.resident <= maxGrown {
 		m.size, m.swept = 0, false
 		if p.keep(m) {
 			return
 		}
 	}
-	m.Discard()
+	release(m.space)
 }
 
 func (p *Pool) keep(m *Memory) bool {
@@ -132,7 +152,7 @@ func (p *Pool) sweep() {
 			return false
 		}
 		p.idleBytes -= m.resident
-		m.Discard()
+		release(m.space)
 		return true
 	})
 	if p.sweeping = len(p.idle) > 0; p.sweeping {
@@ -146,7 +166,7 @@ func (p *Pool) Close() {
 	defer p.mu.Unlock()
 	p.sweeper.Stop()
 	for _, m := range p.idle {
-		m.Discard()
+		release(m.space)
 	}
 	p.idle, p.idleBytes, p.closed = nil, 0, true
 }

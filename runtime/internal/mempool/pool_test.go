@@ -62,7 +62,7 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 			var lent []*Memory
 			for range c.borrowed {
 				m, err := p.Get(c.size)
-				if err != nil || m.Grow(c.size) != nil {
+				if err != nil || m.Start(c.size, nil) != nil {
 					t.Fatalf("%+v: no memory (%v)", c, err)
 				}
 				lent = append(lent, m)
@@ -83,15 +83,15 @@ func TestAMemoryThatGrewIsKeptUpToALimit(t *testing.T) {
 		for size, kept := range map[int]int{maxReused + 1<<16: 1, maxGrown + 1<<16: 0} {
 			p := New()
 			m, err := p.Get(size)
-			if err != nil || m.Grow(1<<16) != nil || m.Grow(size) != nil {
+			if err != nil || m.Start(1<<16, nil) != nil || m.Grow(size) != nil {
 				t.Fatalf("no memory of %d bytes (%v)", size, err)
 			}
-			bytes := m.Bytes()
-			bytes[size-1] = 1
+			m.Bytes()[size-1] = 1
 			p.Put(m)
-			if count, _ := idle(p); count != kept || kept > 0 && bytes[size-1] != 0 {
-				t.Errorf("kept %d of %d bytes, want %d and cleared", count, size, kept)
+			if count, _ := idle(p); count != kept {
+				t.Errorf("kept %d of %d bytes, want %d", count, size, kept)
 			}
+			p.Put(dirty(t, p, size, size))
 			p.Close()
 		}
 	})

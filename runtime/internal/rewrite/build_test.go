@@ -118,6 +118,14 @@ func (e *engine) start(t testing.TB, wasm []byte) api.Module {
 	return guest
 }
 
+// fill does the host's part for a reusable module.
+func fill(guest api.Module, data []Segment) api.Module {
+	for _, s := range data {
+		guest.Memory().Write(uint32(s.Address), s.Content)
+	}
+	return guest
+}
+
 func (e *engine) compiles(wasm []byte) error {
 	compiled, err := e.CompileModule(context.Background(), wasm)
 	if err != nil {
@@ -138,7 +146,8 @@ func mustRewrite(t testing.TB, wasm []byte) *Module {
 // run rewrites a module, and calls its "run".
 func (e *engine) run(t testing.TB, wasm []byte) (api.Module, error) {
 	t.Helper()
-	guest := e.start(t, mustRewrite(t, wasm).Wasm)
+	m := mustRewrite(t, wasm)
+	guest := fill(e.start(t, m.Wasm), m.Data)
 	_, err := guest.ExportedFunction("run").Call(t.Context())
 	return guest, err
 }

@@ -45,6 +45,8 @@ func (m *module) appendInstruction(out []byte, in instruction, r *reader) []byte
 		return appendUint(append(out, opGlobalGet), m.refGlobal(in.index))
 	case opMemoryInit, opDataDrop:
 		m.usesData = true
+	case opTableSet, opTableGrow, opTableFill, opTableCopy, opTableInit, opElemDrop:
+		m.Reusable = false
 	}
 	return in.appendTo(out)
 }

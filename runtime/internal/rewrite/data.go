@@ -14,24 +14,24 @@ const (
 	maxGap = 2048
 )
 
-// A segment is data for a fixed address.
-type segment struct {
-	address int64
-	content []byte
+// A Segment is data for a fixed address.
+type Segment struct {
+	Address int64
+	Content []byte
 }
 
-func (s segment) end() int64 { return s.address + int64(len(s.content)) }
+func (s Segment) end() int64 { return s.Address + int64(len(s.Content)) }
 
 // dataSections returns the data section and, if the input has one, the data count section.
 func (m *module) dataSections() (data, count []byte) {
 	var out vector
-	var fixed []segment
+	var fixed []Segment
 	m.each(sectionData, func(r *reader) {
 		head, address := m.segmentHead(r)
 		content := r.bytes(r.count())
 		out.add(appendSized(head, content))
 		if address >= 0 {
-			fixed = append(fixed, segment{address, content})
+			fixed = append(fixed, Segment{address, content})
 		}
 	})
 	counted := m.sections[sectionDataCount]
@@ -42,9 +42,16 @@ func (m *module) dataSections() (data, count []byte) {
 		counted.finish()
 	}
 
-	slices.SortFunc(fixed, func(a, b segment) int { return cmp.Compare(a.address, b.address) })
-	if len(fixed) == out.count && m.canMerge(fixed) {
-		out = merge(fixed, int64(m.size))
+	slices.SortFunc(fixed, func(a, b Segment) int { return cmp.Compare(a.Address, b.Address) })
+	mergeable := len(fixed) == out.count && m.canMerge(fixed)
+	switch m.Reusable = m.Reusable && mergeable; {
+	case m.Reusable:
+		m.Data, out = merge(fixed, int64(m.size)), vector{}
+	case mergeable:
+		out = vector{}
+		for _, s := range merge(fixed, int64(m.size)) {
+			out.add(appendSized(append(appendSigned([]byte{0, opI32Const}, s.Address), opEnd), s.Content))
+		}
 	}
 	if counted != nil {
 		count = appendUint(nil, out.count)
@@ -76,13 +83,13 @@ func (m *module) segmentHead(r *reader) (head []byte, address int64) {
 // canMerge reports whether no program could tell these sorted segments from
 // their merger: nothing names them, the gaps are zero already, their order does
 // not matter, and none of them traps.
-func (m *module) canMerge(segments []segment) bool {
+func (m *module) canMerge(segments []Segment) bool {
 	if m.usesData || !m.HasMemory || m.importedMemory {
 		return false
 	}
 	var end int64
 	for _, s := range segments {
-		if s.address < end {
+		if s.Address < end {
 			return false
 		}
 		end = s.end()
@@ -91,21 +98,19 @@ func (m *module) canMerge(segments []segment) bool {
 }
 
 // merge joins sorted segments that lie close together, adding no more zeros than padding.
-func merge(segments []segment, padding int64) vector {
-	var out vector
+func merge(segments []Segment, padding int64) (merged []Segment) {
 	for len(segments) > 0 {
-		joined := segment{address: segments[0].address}
+		joined := Segment{Address: segments[0].Address}
 		for ; len(segments) > 0; segments = segments[1:] {
-			gap := segments[0].address - joined.end()
+			gap := segments[0].Address - joined.end()
 			if gap > min(maxGap, padding) {
 				break
 			}
 			padding -= gap
-			joined.content = append(joined.content, make([]byte, gap)...)
-			joined.content = append(joined.content, segments[0].content...)
+			joined.Content = append(joined.Content, make([]byte, gap)...)
+			joined.Content = append(joined.Content, segments[0].Content...)
 		}
-		head := append(appendSigned([]byte{0, opI32Const}, joined.address), opEnd)
-		out.add(appendSized(head, joined.content))
+		merged = append(merged, joined)
 	}
-	return out
+	return merged
 }

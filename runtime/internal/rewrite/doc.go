@@ -42,6 +42,9 @@
 //
 //   - Data segments are merged. Go's linker emits tens of thousands, and
 //     applying them one by one is most of the time that a start takes.
+//   - A module that changes no table and has no start section can be run again in
+//     the same instance. Its mutable globals are exported, and its data is handed
+//     to the host, which puts both back before each run.
 //   - Tables get a maximum, so that a huge table.grow returns -1.
 //   - ref.func reads a constant global: wazero allocates each time it runs one.
 //   - Custom sections are dropped, as the offsets in DWARF and its like no longer

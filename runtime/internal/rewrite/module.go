@@ -50,6 +50,7 @@ type module struct {
 	usesData    bool              // code names data segments by index
 	refGlobals  map[uint32]uint32 // function -> the appended global that refers to it
 	outGlobals  vector
+	mutable     []int // the globals that a run can change, ours too
 }
 
 type function struct {
@@ -110,12 +111,13 @@ func (m *module) rewrite() []byte {
 	out[sectionTable] = m.tableSection()
 	out[sectionMemory] = m.memorySection()
 	m.globalSection()
-	out[sectionExport] = m.exportSection()
+	exports := m.exportSection()
 	out[sectionStart] = m.startSection()
 	out[sectionElement] = m.elementSection()
 	out[sectionCode] = m.codeSection()
 	out[sectionGlobal] = m.outGlobals.encode() // the code has added to it
 	out[sectionData], out[sectionDataCount] = m.dataSections()
+	out[sectionExport] = m.exportGlobals(exports) // now that it is known whether the module is reusable
 	out[sectionCustom] = m.nameSection()
 
 	size := len(header)

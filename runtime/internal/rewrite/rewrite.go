@@ -9,7 +9,7 @@ import (
 
 // Version changes whenever Rewrite's output does. It belongs in the key of
 // anything cached from that output.
-const Version = "5"
+const Version = "6"
 
 // The tick is the one import that Rewrite adds. It takes nothing and returns
 // the work that the guest may do before it calls again. To end the run, the
@@ -55,6 +55,13 @@ type Module struct {
 	HasMemory bool
 	MinPages  uint32 // the memory's initial size
 	BuiltByGo bool   // by Go's own compiler, as its producers section says
+
+	// Reusable says that an instance's memory and Globals are all that a run can change. Wasm
+	// then has no data: before each run, the host fills the memory from Data.
+	Reusable     bool
+	Data         []Segment // sorted, and apart
+	Globals      []string  // the names under which the mutable ones are exported
+	TableEntries int
 }
 
 // Rewrite returns a metered and bounded equivalent of wasm, or an error worded
@@ -71,7 +78,7 @@ func rewriteWithFuel(wasm []byte, fuel int64) (_ *Module, err error) {
 	defer catchRefusal(&err)
 
 	m := &module{
-		Module:     Module{Exports: map[string]Signature{}},
+		Module:     Module{Exports: map[string]Signature{}, Reusable: true},
 		size:       len(wasm),
 		fuel:       fuel,
 		constants:  map[uint32]bool{},

@@ -26,6 +26,10 @@ func TestDescription(t *testing.T) {
 		Exports:   map[string]Signature{"run": {}},
 		HasMemory: true,
 		MinPages:  16,
+
+		Reusable:     true,
+		Globals:      []string{"wasched:meter/0", "wasched:meter/1", "wasched:meter/2", "wasched:meter/3"},
+		TableEntries: 1 << 16,
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -150,6 +154,7 @@ func TestDataSegments(t *testing.T) {
 		{"out of order", withData(active(9, "b"), active(1, "a"), active(10, "c")), 1},
 		{"far apart", withData(active(0, "a"), active(2, "b"), active(900_000, "c")), 2},
 		{"too sparse", withData(spaced(500, 2000)...), 498},
+		{"with a start section", withData(active(0, "a"), active(2, "b")).with(sectionStart, code(firstFunc)), 1},
 		{"overlapping", withData(active(1, "bb"), active(0, "aa")), 2},
 		{"named by code", withData(active(0, "a"), active(1, "b")).with(sectionCode, dropsSecond), 2},
 		{"passive", withData(active(0, "a"), join(code(1), text("b"))), 2},
@@ -157,16 +162,25 @@ func TestDataSegments(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			wasm := c.module.wasm()
-			out := mustRewrite(t, wasm).Wasm
+			m := mustRewrite(t, wasm)
+			out := m.Wasm
+			size := len(out)
+			for _, s := range m.Data {
+				size += len(s.Content)
+			}
 			var parsed module
 			parsed.split(&reader{data: out, pos: len(header)})
-			if got := parsed.sections[sectionData].count(); got != c.segments || len(out) > 2*len(wasm)+100 {
-				t.Errorf("got %d segments, want %d; %d bytes became %d", got, c.segments, len(wasm), len(out))
+			got := len(m.Data)
+			if !m.Reusable {
+				got = parsed.sections[sectionData].count()
+			}
+			if got != c.segments || size > 2*len(wasm)+200 {
+				t.Errorf("got %d segments, want %d; %d bytes became %d", got, c.segments, len(wasm), size)
 			}
 			e := newEngine(t, wazero.NewRuntimeConfigInterpreter())
 			want, _ := e.start(t, wasm).Memory().Read(0, 16*pageSize)
-			got, ok := e.start(t, out).Memory().Read(0, 16*pageSize)
-			if !ok || !bytes.Equal(got, want) {
+			memory, ok := fill(e.start(t, out), m.Data).Memory().Read(0, 16*pageSize)
+			if !ok || !bytes.Equal(memory, want) {
 				t.Error("the memory starts with other contents")
 			}
 		})

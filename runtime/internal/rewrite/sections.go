@@ -1,5 +1,7 @@
 package rewrite
 
+import "strconv"
+
 // Bounds on what the engine allocates outside a job's memory budget.
 const (
 	maxTables       = 100
@@ -129,6 +131,7 @@ func (m *module) tableSection() []byte {
 	if entries > maxTableEntries {
 		refuse("the module's tables start with %d entries, over the limit of %d; declare smaller tables", entries, maxTableEntries)
 	}
+	m.TableEntries = int(entries)
 	var out vector
 	for _, t := range tables {
 		share := uint32(maxTableEntries-entries) / uint32(len(tables))
@@ -164,8 +167,13 @@ func (m *module) globalSection() {
 	m.each(sectionGlobal, func(r *reader) {
 		valueType, mutable := globalType(r)
 		m.outGlobals.add(m.appendConstant([]byte{valueType, mutable}, r))
+		if mutable == 1 {
+			m.mutable = append(m.mutable, m.globals)
+			m.Reusable = m.Reusable && valueType > typeV128 // the host can set only a number
+		}
 		m.globals++
 	})
+	m.mutable = append(m.mutable, m.fuelGlobal(), m.scratchGlobal())
 	fuel := appendSigned([]byte{typeI64, 1, opI64Const}, m.fuel)
 	m.outGlobals.add(append(fuel, opEnd))
 	m.outGlobals.add([]byte{typeI32, 1, opI32Const, 0, opEnd}) // scratch
@@ -213,7 +221,7 @@ func (m *module) reference(fn uint32) uint32 {
 	return m.moved(fn)
 }
 
-func (m *module) exportSection() []byte {
+func (m *module) exportSection() vector {
 	var out vector
 	m.each(sectionExport, func(r *reader) {
 		name, kind := r.name(), r.byte()
@@ -235,7 +243,17 @@ func (m *module) exportSection() []byte {
 		}
 		out.add(appendUint(append(appendSized(nil, name), kind), index))
 	})
-	return out.encode()
+	return out
+}
+
+// exportGlobals finishes the export section with the globals that the host resets.
+func (m *module) exportGlobals(exports vector) []byte {
+	for i := 0; m.Reusable && i < len(m.mutable); i++ {
+		name := TickModule + "/" + strconv.Itoa(i)
+		m.Globals = append(m.Globals, name)
+		exports.add(appendUint(append(appendSized(nil, name), KindGlobal), m.mutable[i]))
+	}
+	return exports.encode()
 }
 
 func (m *module) startSection() []byte {
@@ -245,6 +263,7 @@ func (m *module) startSection() []byte {
 	}
 	fn := r.index("function", len(m.funcs))
 	r.finish()
+	m.Reusable = false // only instantiating calls it
 	return appendUint(nil, m.moved(fn))
 }
 

@@ -91,14 +91,14 @@ func newSpecWorld(t *testing.T, spectest []byte) specWorld {
 	return w
 }
 
-func (w specWorld) load(t *testing.T, c specCommand, as string, wasm []byte) error {
+func (w specWorld) load(t *testing.T, c specCommand, as string, wasm []byte, data ...Segment) error {
 	compiled, err := w.CompileModule(t.Context(), wasm)
 	if err != nil {
 		return err
 	}
 	guest, err := w.InstantiateModule(t.Context(), compiled, wazero.NewModuleConfig().WithName(as))
 	if err == nil {
-		w.modules[""], w.modules[c.Name] = guest, guest
+		w.modules[""], w.modules[c.Name] = fill(guest, data), guest
 	}
 	return err
 }
@@ -181,7 +181,7 @@ func playScript(t *testing.T, path string, spectest []byte) {
 			t.Fatalf("line %d: %v", c.Line, err)
 		}
 		as := registeredName(c, script.Commands[i+1:])
-		want, got := plain.load(t, c, as, wasm), metered.load(t, c, as, m.Wasm)
+		want, got := plain.load(t, c, as, wasm), metered.load(t, c, as, m.Wasm, m.Data...)
 		if (got == nil) != (want == nil) || c.Type == "module" && got != nil {
 			t.Fatalf("line %d: loading gave %v, and as written %v", c.Line, got, want)
 		}

@@ -30,9 +30,9 @@ type builtin struct {
 var builtins = []builtin{
 	{tmpPath, locateTmp},
 	{zonesPath, locateZone},
-	fileAt(localZonePath, func(s *System) *special { return &special{content: zoneFile(s.zone())} }),
-	fileAt(authoritiesPath, func(*System) *special { return &special{content: authorities()} }),
-	fileAt("/etc/ssl/certs/ca-certificates.crt", func(*System) *special { return &special{content: authorities()} }),
+	fileAt(localZonePath, func(s *System) *special { return hostsFile(zoneFile(s.zone())) }),
+	fileAt(authoritiesPath, func(*System) *special { return hostsFile(authorities()) }),
+	fileAt("/etc/ssl/certs/ca-certificates.crt", func(*System) *special { return hostsFile(authorities()) }),
 	deviceAt("null", func(*System, []byte) int { return 0 }),
 	deviceAt("zero", func(_ *System, p []byte) int { clear(p); return len(p) }),
 	deviceAt("urandom", func(s *System, p []byte) int { s.fillRandom(p); return len(p) }),
@@ -66,10 +66,18 @@ func streamAt(name string, fd int) builtin {
 // special is a file of our own making. One of its fields is set or, if the host has nothing
 // to make it of, none.
 type special struct {
-	content []byte           // of a file that can only be read
+	content *string          // of a file that can only be read
 	fill    func([]byte) int // reads from a device, which takes any write
 	stream  *opening
 	err     error
+}
+
+// hostsFile returns a file that is missing if the host has nothing to put in it.
+func hostsFile(content string) *special {
+	if content == "" {
+		return &special{}
+	}
+	return &special{content: &content}
 }
 
 func (f *special) missing() error {
@@ -81,7 +89,7 @@ func (f *special) missing() error {
 
 func (f *special) stat(path string) (folder.Stat, error) {
 	if f.content != nil {
-		return madeUpStat(path, folder.Regular, len(f.content)), nil
+		return madeUpStat(path, folder.Regular, len(*f.content)), nil
 	}
 	return madeUpStat(path, folder.CharacterDevice, 0), f.missing()
 }
@@ -100,7 +108,7 @@ func (f openSpecial) ReadAt(p []byte, offset int64) (int, error) {
 	if f.fill != nil {
 		return f.fill(p), nil
 	}
-	return copy(p, f.content[min(uint64(offset), uint64(len(f.content))):]), nil
+	return copy(p, (*f.content)[min(uint64(offset), uint64(len(*f.content))):]), nil
 }
 
 func locateTmp(s *System, path string) place {
@@ -120,7 +128,7 @@ var machineHasZones = sync.OnceValue(func() bool {
 // which cannot be listed.
 func locateZone(s *System, path string) place {
 	if name, below := strings.CutPrefix(path, zonesPath+"/"); !machineHasZones() && below {
-		return place{path: path, special: &special{content: namedZoneFile(name)}}
+		return place{path: path, special: hostsFile(namedZoneFile(name))}
 	} else if !machineHasZones() {
 		return place{path: path}
 	}
@@ -146,9 +154,9 @@ func (s *System) ready(m *mount) (err error) {
 	return s.openMount(m, "", m.scratch)
 }
 
-// authorities returns the machine's bundle of certificate authorities, or nil. Go does not say
+// authorities returns the machine's bundle of certificate authorities, or nothing. Go does not say
 // where it found its own, so these are the places of the common systems.
-var authorities = sync.OnceValue(func() []byte {
+var authorities = sync.OnceValue(func() string {
 	for _, path := range []string{
 		os.Getenv("SSL_CERT_FILE"),
 		"/etc/ssl/certs/ca-certificates.crt", // Debian, Alpine, Arch
@@ -157,8 +165,8 @@ var authorities = sync.OnceValue(func() []byte {
 		"/etc/ssl/cert.pem",                  // macOS
 	} {
 		if bundle, err := os.ReadFile(path); err == nil {
-			return bundle
+			return string(bundle)
 		}
 	}
-	return nil
+	return ""
 })

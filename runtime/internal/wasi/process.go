@@ -52,9 +52,9 @@ func terminatedSize(list []string) int {
 	return size
 }
 
-// environ returns the variables by which languages find what the tree has for them, and the
+// Environ returns the variables by which languages find what the tree has for them, and the
 // run's own. Of equal keys it keeps the last, since guests' libraries disagree on which one wins.
-func (s *System) environ() []string {
+func (s *System) Environ() []string {
 	if s.environment != nil {
 		return s.environment
 	}

@@ -97,6 +97,9 @@ func onOpen(call func(*System, *opening, params) error) func(*System, params) er
 	}
 }
 
+// Opened returns how many descriptors count towards [MaxOpen].
+func (s *System) Opened() int { return s.opened }
+
 // Full reports whether the guest may open no more.
 func (s *System) Full() bool {
 	s.closeSent()

@@ -96,6 +96,7 @@ type place struct {
 	dotted     bool   // its last name was "." or "..", which cannot be removed or moved
 	mount      *mount
 	special    *special
+	names      []string // of a folder in [System.Own]
 }
 
 // within reports whether a path is a folder, or below it.
@@ -168,6 +169,9 @@ func (s *System) locate(path string) place {
 			at.mount = m
 		}
 	}
+	if s.Own != nil && within(path, OwnPath) && (at.mount == nil || at.mount.at == "/") {
+		return s.Own.locate(path)
+	}
 	i := slices.IndexFunc(builtins, func(b builtin) bool { return within(path, b.path) })
 	if i < 0 || at.mount != nil && s.hides(at.mount, i) {
 		return at
@@ -206,8 +210,12 @@ func (s *System) madeUp(at place) (names []string) {
 			names = append(names, name)
 		}
 	}
+	names = slices.Clone(at.names)
 	for _, m := range s.grants {
 		add(m.at)
+	}
+	if s.Own != nil {
+		add(OwnPath)
 	}
 	for i := 0; at.mount == nil && i < len(builtins); i++ {
 		if within(builtins[i].path, at.path) && s.exists(builtins[i]) {
@@ -245,12 +253,13 @@ func (s *System) look(at place, follow bool) (f found, err error) {
 		if (err != nil || f.Missing) && len(s.madeUp(at)) > 0 {
 			return found{Entry: folder.Entry{Stat: madeUpStat(at.path, folder.Directory, 0)}}, nil
 		}
-	case len(s.madeUp(at)) > 0:
+	case at.names != nil || len(s.madeUp(at)) > 0:
 		f.Stat = madeUpStat(at.path, folder.Directory, 0)
-	case len(s.madeUp(s.locate(path.Dir(at.path)))) > 0:
-		f.Missing = true
 	default:
-		err = syscall.ENOENT
+		above := s.locate(path.Dir(at.path))
+		if f.Missing = above.names != nil || len(s.madeUp(above)) > 0; !f.Missing {
+			err = syscall.ENOENT
+		}
 	}
 	if err == nil && at.wantFolder && !f.Missing && f.Stat.Kind != folder.Directory {
 		err = syscall.ENOTDIR

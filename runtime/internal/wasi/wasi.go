@@ -51,6 +51,7 @@ type System struct {
 	TmpQuota       int64
 	Scratch        *folder.Scratch
 	Reserve        *folder.Reserve
+	Own            *Folder // may be nil
 	// RootOnly preopens no folder but the root. Go needs no other, and would take the path
 	// "/output.txt" for "put.txt" in a folder "/out".
 	RootOnly bool
@@ -88,8 +89,8 @@ func (f Function) Call(s *System, stack []uint64) {
 var Functions = map[string]Function{
 	"args_get":          {"ii", func(s *System, p params) error { return s.putStrings(s.Args, p) }},
 	"args_sizes_get":    {"ii", func(s *System, p params) error { return s.putSizes(s.Args, p) }},
-	"environ_get":       {"ii", func(s *System, p params) error { return s.putStrings(s.environ(), p) }},
-	"environ_sizes_get": {"ii", func(s *System, p params) error { return s.putSizes(s.environ(), p) }},
+	"environ_get":       {"ii", func(s *System, p params) error { return s.putStrings(s.Environ(), p) }},
+	"environ_sizes_get": {"ii", func(s *System, p params) error { return s.putSizes(s.Environ(), p) }},
 	"clock_res_get":     {"ii", (*System).clockResGet},
 	"clock_time_get":    {"iIi", (*System).clockTimeGet},
 	"random_get":        {"ii", (*System).randomGet},

@@ -22,10 +22,10 @@ func (s *System) zoneName() string {
 	return ":" + localZonePath
 }
 
-func namedZoneFile(name string) []byte {
+func namedZoneFile(name string) string {
 	zone, err := time.LoadLocation(name)
 	if err != nil || zone == time.Local {
-		return nil
+		return ""
 	}
 	return zoneFile(zone)
 }
@@ -39,17 +39,17 @@ var (
 // zoneFiles holds the files of the zones that were used lately.
 var zoneFiles = struct {
 	sync.Mutex
-	byZone map[*time.Location][]byte
-}{byZone: map[*time.Location][]byte{}}
+	byZone map[*time.Location]string
+}{byZone: map[*time.Location]string{}}
 
-func zoneFile(zone *time.Location) []byte {
+func zoneFile(zone *time.Location) string {
 	zoneFiles.Lock()
 	defer zoneFiles.Unlock()
-	if zoneFiles.byZone[zone] == nil {
+	if zoneFiles.byZone[zone] == "" {
 		if len(zoneFiles.byZone) == 256 {
 			clear(zoneFiles.byZone)
 		}
-		zoneFiles.byZone[zone] = encodeZone(zone)
+		zoneFiles.byZone[zone] = string(encodeZone(zone))
 	}
 	return zoneFiles.byZone[zone]
 }
