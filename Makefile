@@ -1,4 +1,4 @@
-# run, build and test need only Go. The other targets install what they need.
+# run, build, install and test need only Go, and npm for scripts. The other targets install what they need.
 
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)
@@ -17,13 +17,30 @@ TOOLS := bin/toolchains
 
 export CGO_ENABLED := 0
 
-.PHONY: run build plugins test test-all race lint cross check bench fixtures packages toolchains
+SCRIPTS := internal/script
+ENGINES := $(SCRIPTS)/engines/built/bridge.js
+
+.PHONY: run build install engines plugins test test-all race lint cross check bench fixtures packages toolchains
 
 run: build plugins ## Run the example jobs
 	bin/wasched run --listen 127.0.0.1:7070
 
-build: ## Build bin/wasched
+build: engines ## Build bin/wasched
 	go build -o bin/wasched ./cmd/wasched
+
+install: engines ## Build it into $GOBIN, or else $GOPATH/bin
+	go install ./cmd/wasched
+
+engines: ## Fetch Python and JavaScript, for the build to embed; it goes on without them
+	@$(MAKE) --no-print-directory --silent $(ENGINES) || \
+		echo 'Python, JavaScript and TypeScript are left out of this build: npm could not fetch their engines. Install npm, and build again.' >&2
+
+# npm checks each package against its hash in package-lock.json.
+$(SCRIPTS)/node_modules/.package-lock.json: $(SCRIPTS)/package-lock.json
+	command -v npm >/dev/null && cd $(SCRIPTS) && npm ci --omit=dev --ignore-scripts --no-audit --no-fund
+
+$(ENGINES): $(SCRIPTS)/node_modules/.package-lock.json $(wildcard $(SCRIPTS)/javascript/guest/*.ts $(SCRIPTS)/engines/assemble/*.go)
+	cd $(SCRIPTS) && go run ./engines/assemble
 
 plugins: $(PLUGINS) ## Build the example plugins
 
@@ -31,7 +48,7 @@ plugins: $(PLUGINS) ## Build the example plugins
 plugins/%.wasm: $$(wildcard plugins/src/$$*/*.go) $(wildcard sdk/go/*.go sdk/go/*/*.go)
 	GOOS=wasip1 GOARCH=wasm go -C plugins/src/$* build -o ../../$*.wasm
 
-test: ## Run the tests; those that need another program say so, and are skipped
+test: engines ## Run the tests; those that need another program say so, and are skipped
 	go test ./...
 
 test-all: toolchains ## Install those programs, and allow no skip

@@ -113,7 +113,7 @@ func (c *Client) connect(r route, private bool) (net.Conn, error) {
 	if err != nil || to.scheme != "https" {
 		return conn, err
 	}
-	secure := c.secure(conn, to, "h2", "http/1.1")
+	secure := c.secure(conn, to, nil, "h2", "http/1.1")
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
 		return nil, err
@@ -121,9 +121,10 @@ func (c *Client) connect(r route, private bool) (net.Conn, error) {
 	return secure, nil
 }
 
-// secure returns TLS over a connection, checked against the name that was dialled.
-func (c *Client) secure(conn net.Conn, to origin, protocols ...string) *tls.Conn {
-	return tls.Client(conn, &tls.Config{ServerName: to.host, RootCAs: c.options.RootCAs, NextProtos: protocols})
+// secure returns TLS over a connection, checked against the name that was dialled. With nil
+// for roots, the client's authorities vouch for it.
+func (c *Client) secure(conn net.Conn, to origin, roots *x509.CertPool, protocols ...string) *tls.Conn {
+	return tls.Client(conn, &tls.Config{ServerName: to.host, RootCAs: cmp.Or(roots, c.options.RootCAs), NextProtos: protocols})
 }
 
 // resolve returns at least one address. A grant of localhost needs no private_network, so no

@@ -12,6 +12,7 @@ import (
 	"github.com/wasched/wasched/internal/pump"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
+	"github.com/wasched/wasched/runtime/descriptor"
 )
 
 // This file carries out a request. All that could wait goes on in the background, so that a
@@ -77,20 +78,11 @@ func (r *request) start(rest *io.PipeReader) {
 		req.Body, req.ContentLength = stream{io.MultiReader(bytes.NewReader(held), rest), rest}, r.length
 		context.AfterFunc(r.ctx, func() { rest.CloseWithError(context.Canceled) })
 	case len(held) > 0:
-		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(held)), nil }
-		req.Body, _ = req.GetBody()
-		req.ContentLength = int64(len(held))
-	}
-	if _, set := req.Header["User-Agent"]; !set {
-		req.Header.Set("User-Agent", "wasched")
-	}
-	client := http.Client{Transport: gate{r.network, r.guest.Descriptors()}, CheckRedirect: redirect}
-	if r.noRedirect {
-		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		setBody(req, held)
 	}
 	r.held, r.download.Bell = nil, r.guest.Bell()
 	r.answer.Start(r.guest.Bell(), func() {
-		resp, err := client.Do(req)
+		resp, err := r.do(req, r.guest.Descriptors())
 		if err != nil {
 			r.err = r.explain(err)
 			return
@@ -100,6 +92,25 @@ func (r *request) start(rest *io.PipeReader) {
 			_ = rest.Close() // a server that has refused may never read the rest
 		}
 	})
+}
+
+// setBody gives a request a body that can be sent again after a redirect.
+func setBody(req *http.Request, body []byte) {
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	req.Body, _ = req.GetBody()
+	req.ContentLength = int64(len(body))
+}
+
+// do sends req, which is the head with its body, and waits for the head of the response.
+func (r *request) do(req *http.Request, account *descriptor.Account) (*http.Response, error) {
+	if _, set := req.Header["User-Agent"]; !set {
+		req.Header.Set("User-Agent", "wasched")
+	}
+	client := http.Client{Transport: gate{r.network, account}, CheckRedirect: redirect}
+	if r.noRedirect {
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
+	return client.Do(req)
 }
 
 type stream struct {

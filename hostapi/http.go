@@ -141,6 +141,18 @@ func httpHeaders(c call, r *request) (int, error) {
 	return int(reply(buf, answer)), nil
 }
 
+// httpURL is http_url(handle, buf, cap).
+func httpURL(c call, r *request) (int, error) {
+	buf := c.span(1)
+	if err := r.response(); err != nil {
+		return 0, err
+	}
+	if r.resp.Request.Response == nil { // no redirect has led to it
+		return 0, nil
+	}
+	return int(reply(buf, []byte(r.resp.Request.URL.String()))), nil
+}
+
 // httpRead is http_read(handle, buf, cap).
 func httpRead(c call, r *request) (int, error) {
 	buf := c.span(1)

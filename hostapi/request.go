@@ -32,6 +32,15 @@ type request struct {
 // newRequest checks a request against the grant, and touches no network. Its errors, like all
 // of a request's, never hold a path, a query or a header's value: each may be a secret.
 func newRequest(n *Network, method, address string) (*request, error) {
+	r, err := parseRequest(method, address)
+	if err != nil {
+		return nil, err
+	}
+	r.network = n
+	return r, n.check(r.to)
+}
+
+func parseRequest(method, address string) (*request, error) {
 	if len(address) > maxURL {
 		return nil, failf(codeLimit, "the URL is longer than %s", spell.FormatSize(maxURL))
 	}
@@ -48,10 +57,7 @@ func newRequest(n *Network, method, address string) (*request, error) {
 	if err != nil {
 		return nil, failf(codeInvalid, "the URL is not valid: %v", err)
 	}
-	if err := n.check(to); err != nil {
-		return nil, err
-	}
-	return &request{network: n, to: to, length: -1, head: &http.Request{Method: method, URL: u, Header: http.Header{}}}, nil
+	return &request{to: to, length: -1, head: &http.Request{Method: method, URL: u, Header: http.Header{}}}, nil
 }
 
 func (r *request) addHeader(name, value string) error {

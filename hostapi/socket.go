@@ -2,6 +2,7 @@ package hostapi
 
 import (
 	"context"
+	"crypto/x509"
 	"io"
 	"net"
 	"net/url"
@@ -13,23 +14,30 @@ import (
 	"github.com/tetratelabs/wazero/api"
 
 	"github.com/wasched/wasched/internal/pump"
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
 )
 
 // This file serves TCP sockets, and TLS on them.
 
-// goodbyeTime is how long a close waits for room to say so in TLS.
-const goodbyeTime = 50 * time.Millisecond
+const (
+	// goodbyeTime is how long a close waits for room to say so in TLS.
+	goodbyeTime = 50 * time.Millisecond
+	// maxBundle is the size in bytes of the most authorities that a socket can be given.
+	maxBundle = 1 << 20
+)
 
 var errTooManyOpen = failf(codeLimit, "%d descriptors are open: close one first", runtime.MaxOpenFiles)
 
 // socket implements [runtime.Socket].
 type socket struct {
-	guest  *runtime.Guest
-	client *Client
-	to     origin
-	ctx    context.Context
-	cancel context.CancelFunc
+	guest     *runtime.Guest
+	client    *Client
+	to        origin
+	roots     *x509.CertPool // nil for the machine's authorities
+	rootsSize int64          // which the run's memory pays for
+	ctx       context.Context
+	cancel    context.CancelFunc
 
 	setup     pump.Task // connects or shakes hands, and sets what follows
 	raw, conn net.Conn  // they differ once TLS has begun
@@ -71,12 +79,41 @@ func tcpBegin(c call) (int, error) {
 // onSocket adapts a function whose only parameter is a socket's descriptor.
 func onSocket(body func(*socket) error) func(call) int64 {
 	return networkFunction(func(c call) (int, error) {
-		s, ok := c.guest.Stream(api.DecodeU32(c.params[0])).(*socket)
-		if !ok {
-			return 0, failf(codeInvalid, "%d is not the descriptor of a socket", api.DecodeI32(c.params[0]))
+		s, err := c.socket()
+		if err != nil {
+			return 0, err
 		}
 		return 0, body(s)
 	})
+}
+
+// socket returns the one whose descriptor is the first parameter.
+func (c call) socket() (*socket, error) {
+	s, ok := c.guest.Stream(api.DecodeU32(c.params[0])).(*socket)
+	if !ok {
+		return nil, failf(codeInvalid, "%d is not the descriptor of a socket", api.DecodeI32(c.params[0]))
+	}
+	return s, nil
+}
+
+// tlsTrust is tls_trust(fd, pem, len).
+func tlsTrust(c call) (int, error) {
+	s, err := c.socket()
+	if err != nil {
+		return 0, err
+	}
+	bundle, roots := c.span(1), x509.NewCertPool()
+	switch {
+	case len(bundle) > maxBundle:
+		return 0, failf(codeLimit, "the authorities are over the limit of %s", spell.FormatSize(maxBundle))
+	case !roots.AppendCertsFromPEM(bundle):
+		return 0, failf(codeInvalid, "the authorities hold no certificate in PEM")
+	case !c.guest.Reserve(int64(len(bundle))):
+		return 0, failf(codeLimit, "the job's memory has no room for the authorities")
+	}
+	c.guest.Unreserve(s.rootsSize)
+	s.roots, s.rootsSize = roots, int64(len(bundle))
+	return 0, nil
 }
 
 // dial checks a host and a port against the grant, and begins to connect. The socket must be closed.
@@ -148,10 +185,10 @@ func (s *socket) beginTLS() error {
 		s.err = failf(codeIO, "%s: the server sent more before TLS began: read its whole answer first", s.to)
 		return s.err
 	}
-	written := s.out.Task
+	written, roots := s.out.Task, s.roots
 	s.setup.Start(s.in.Bell, func() {
 		written.Wait()
-		secure := s.client.secure(s.raw, s.to)
+		secure := s.client.secure(s.raw, s.to, roots)
 		s.use(secure, secure.HandshakeContext(s.ctx))
 	})
 	return nil
@@ -210,6 +247,7 @@ func (s *socket) Shutdown(read, write bool) {
 // Close implements [runtime.Stream].
 func (s *socket) Close() error {
 	defer s.client.refund(s.guest.Descriptors())
+	s.guest.Unreserve(s.rootsSize)
 	if !s.setup.Busy() && s.conn != s.raw && s.err == nil {
 		giveUp := time.AfterFunc(goodbyeTime, s.cancel)
 		_ = s.conn.Close()

@@ -36,7 +36,9 @@ func (g *Guest) call(target callee, args []uint32) uint32 {
 	}
 	g.depth, f.busy = g.depth+1, true
 	err := f.CallWithStack(g.calls, f.values)
-	g.depth, f.busy = g.depth-1, false
+	if g.depth, f.busy = g.depth-1, false; f.stackSize() > deepStack {
+		delete(g.instance.calls, target) // wazero never shrinks it
+	}
 	switch {
 	case err != nil:
 		g.unwound = cmp.Or(g.unwound, err)

@@ -95,12 +95,8 @@ func (g *Guest) leaveInstance() {
 		return
 	}
 	in.weight = instanceBytes + entryBytes*(g.plugin.tables+len(in.globals))
-	for callee, f := range in.calls {
-		if size := f.stackSize(); size > deepStack {
-			delete(in.calls, callee)
-		} else {
-			in.weight += size
-		}
+	for _, f := range in.calls {
+		in.weight += f.stackSize()
 	}
 }
 

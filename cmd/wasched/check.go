@@ -79,7 +79,7 @@ func check(p release.Project, r *release.Release) ([]finding, error) {
 	notes := map[*calendar.Rule][]string{} // jobs share rules
 	exposures := file.Exposures()          // loading a cluster's file has not looked for them
 	for i, job := range file.Jobs {
-		findings[i] = finding{OK: true, Job: job.Name, Schedule: job.When(), Meaning: job.Describe(), Plugin: job.Plugin}
+		findings[i] = finding{OK: true, Job: job.Name, Schedule: job.When(), Meaning: job.Describe(), Plugin: p.Runs(job)}
 		if !job.Enabled {
 			continue
 		}
@@ -88,9 +88,9 @@ func check(p release.Project, r *release.Release) ([]finding, error) {
 			notes[job.Rule] = job.Rule.Notes(now)
 		}
 		findings[i].Notes = notes[job.Rule]
-		secrets := job.Secrets
+		secrets := slices.Concat(job.Secrets, job.Request.Secrets())
 		if job.Notify && job.Webhook.URL == "" {
-			secrets = append(slices.Clip(secrets), job.Webhook.Secret)
+			secrets = append(secrets, job.Webhook.Secret)
 		}
 		for _, s := range secrets { // only a note: the daemon may have what this shell has not
 			if _, err := secret.Read(s); err != nil {
@@ -137,7 +137,7 @@ func pluginFault(p release.Project, r *release.Release, job *config.Job) error {
 		return err
 	}
 	if why := r.Misfit(job); why != "" {
-		return fmt.Errorf("%s: job %q: %s", p.Path(release.PluginOf(job)), job.Name, why)
+		return fmt.Errorf("%s: job %q: %s", r.Path(p, release.PluginOf(job)), job.Name, why)
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/release"
 	"github.com/wasched/wasched/internal/runner"
+	"github.com/wasched/wasched/internal/script/source"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
 	"github.com/wasched/wasched/scheduler"
@@ -42,7 +43,7 @@ type execFlags struct {
 func (a *app) execCommand() *cobra.Command {
 	var f execFlags
 	cmd := &cobra.Command{
-		Use:   "exec JOB|FILE.wasm [-- ARGS]",
+		Use:   "exec JOB|FILE [-- ARGS]",
 		Short: "Run one job or plugin now, with no daemon",
 		Long: `Run a job or a plugin once, in the foreground, with its budgets and grants.
 Nothing is recorded, and a job reads its state but cannot change it.
@@ -52,12 +53,13 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 125 refused, 130 interrupted, 134 trap, 137 out of memory.`,
 		Example: `  wasched exec hello
   wasched exec report --due "2027-06-01 09:00" --env DRY_RUN=1
+  wasched exec poll.py --host api.example.com
   wasched exec ./tool.wasm --timeout 5s --memory 32MiB -- --verbose`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 				args = args[:dash]
 			}
-			return needs("one job or .wasm file, and the plugin's arguments after --", 1, 1)(cmd, args)
+			return needs("one job, script or .wasm file, and the plugin's arguments after --", 1, 1)(cmd, args)
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 			names, _ := a.completeJobs(cmd, args, prefix)
@@ -111,14 +113,15 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 // findJob returns a copy of the named job with its file, or else a job for the named plugin
 // with the folder of that.
 func (a *app) findJob(name string) (*config.File, config.Job, string, error) {
-	if base := filepath.Base(name); base != name || strings.EqualFold(filepath.Ext(name), ".wasm") {
-		folder := filepath.Dir(name)
-		if _, err := os.Stat(name); err != nil && base == name {
-			folder = a.project().Plugins
-		}
+	if base := filepath.Base(name); base != name || strings.EqualFold(filepath.Ext(name), ".wasm") || source.IsScript(name) {
+		path := a.findPlugin(name)
+		base = filepath.Base(path)
 		job := config.NewJob(strings.TrimSuffix(base, filepath.Ext(base)))
-		job.Plugin = base
-		return nil, *job, folder, nil
+		if info, err := os.Stat(path); err == nil && info.IsDir() && filepath.Ext(base) != ".wasm" {
+			base += "/"
+		}
+		job.Plugin, job.Exact = base, true
+		return nil, *job, filepath.Dir(path), nil
 	}
 	file, err := a.load()
 	if err != nil {
@@ -129,6 +132,23 @@ func (a *app) findJob(name string) (*config.File, config.Job, string, error) {
 		return nil, config.Job{}, "", err
 	}
 	return file, *job, "", nil
+}
+
+// findPlugin returns the path of a plugin that is named by its file: here, or else in the plugins
+// folder. The main file of a script's folder there stands for that folder.
+func (a *app) findPlugin(name string) string {
+	path, plugins := filepath.Clean(name), a.project().Plugins
+	if _, err := os.Stat(path); err != nil && filepath.Base(path) == name {
+		return filepath.Join(plugins, name)
+	}
+	whole, _ := filepath.Abs(path)
+	plugins, _ = filepath.Abs(plugins)
+	if base := filepath.Base(path); strings.HasPrefix(base, "main.") && source.IsScript(base) && filepath.Dir(filepath.Dir(whole)) == plugins {
+		return filepath.Dir(path)
+	} else if base == "." || base == ".." {
+		return whole
+	}
+	return path
 }
 
 func (a *app) exec(ctx context.Context, file *config.File, job config.Job, folder string, f execFlags) error {
@@ -176,7 +196,7 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, folde
 	defer executor.Close()
 	executor.Terminal = terminal{}
 	// Extism's kits read all input before they start, also for a function that takes none.
-	if !plugin.Imports(hostapi.ExtismModule) || !term.IsTerminal(int(os.Stdin.Fd())) {
+	if module, isModule := plugin.(*runtime.Plugin); !isModule || !module.Imports(hostapi.ExtismModule) || !term.IsTerminal(int(os.Stdin.Fd())) {
 		executor.Stdin = os.Stdin
 	}
 	return runExit(job.Name, executor.Run(ctx, r.Only(&job), run))

@@ -115,7 +115,7 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Control the daemon", asking(always, a.triggerCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())...)
 	group("Try things out", append(asking(withoutFiles, a.checkCommand(), a.execCommand(), a.nextCommand(), a.simulateCommand()), a.clockCommand())...)
 	group("Run on several machines", append(asking(always, a.nodesCommand(), a.publishCommand()), a.workerCommand(), a.migrateCommand())...)
-	root.AddCommand(precompileCommand())
+	root.AddCommand(precompileCommand(), bundleCommand())
 	return root
 }
 
@@ -128,7 +128,7 @@ func version() string {
 
 func (a *app) project() release.Project {
 	p := release.Locate(a.config, a.plugins, a.state)
-	p.Guard = []string{self(), "precompile"}
+	p.Guard, p.Bundler = []string{self(), "precompile"}, []string{self(), "bundle"}
 	return p
 }
 
@@ -169,7 +169,7 @@ func (a *app) service() *api.Client {
 	if a.rehearse {
 		return api.NewRehearsalClient(p.Rehearsal())
 	}
-	client := api.NewClient(p.State, api.Offline{Config: p.Config, Folder: p.State})
+	client := api.NewClient(p.State, api.Offline{Config: p.Config, Folder: p.State, Runs: p.Runs})
 	if a.cluster != nil {
 		client = a.cluster.Client()
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wasched/wasched/internal/script/javascript"
 	"github.com/wasched/wasched/runtime"
 )
 
@@ -19,6 +20,16 @@ func precompileCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return runtime.Precompile(cmd.Context(), os.Stdin, args[0])
 		},
+	}
+}
+
+// bundleCommand is the same for a script in JavaScript.
+func bundleCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "bundle",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   func(*cobra.Command, []string) error { return javascript.Bundle(os.Stdin, os.Stdout) },
 	}
 }
 

@@ -98,8 +98,8 @@ func (a *app) simulate(ctx context.Context, f simulateFlags, names []string) err
 		s.Plugins.Runner.Restraint = f.allow.restraint()
 		told := map[string]bool{}
 		for _, job := range enabled(file) {
-			if _, err := s.Plugins.Release.Plugin(job); err != nil && !told[job.Plugin] && ctx.Err() == nil {
-				told[job.Plugin] = true
+			if _, err := s.Plugins.Release.Plugin(job); err != nil && !told[err.Error()] && ctx.Err() == nil {
+				told[err.Error()] = true
 				printError(fmt.Errorf("%w; its jobs will fail", err))
 			}
 		}

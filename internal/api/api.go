@@ -57,6 +57,7 @@ type view struct {
 	}
 	values   journal.ValueReader
 	file     func(context.Context) (*config.File, error)
+	runs     func(*config.Job) string // the name of what a job runs; default: as the file has it
 	statuses func(context.Context) (*config.File, statusFunc, error)
 }
 

@@ -116,7 +116,7 @@ func (v view) board(ctx context.Context, f Filter) (Board, error) {
 		if err != nil {
 			continue
 		}
-		row, err := v.row(ctx, jobOf(job, status).described(job), min(f.Recent, boardRecords/len(page)), i < boardLogs)
+		row, err := v.row(ctx, v.described(jobOf(job, status), job), min(f.Recent, boardRecords/len(page)), i < boardLogs)
 		if err != nil {
 			return Board{}, err
 		}

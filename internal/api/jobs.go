@@ -59,10 +59,10 @@ func (j Job) Soonest() (soonest time.Time) {
 	return soonest
 }
 
-// jobOf leaves out the schedule, whose words are most of the cost: see [Job.described].
+// jobOf leaves out the schedule, whose words are most of the cost, and the plugin: see [view.described].
 func jobOf(job *config.Job, s scheduler.JobStatus) Job {
 	return Job{
-		Name: job.Name, Description: job.Description, Tags: job.Tags, Plugin: job.Plugin, Queue: job.Queue, Enabled: job.Enabled,
+		Name: job.Name, Description: job.Description, Tags: job.Tags, Queue: job.Queue, Enabled: job.Enabled,
 		Paused: s.Paused, Standing: s.Standing, Trouble: s.Trouble, Fault: s.Fault,
 		Running: len(s.Running), Waiting: s.Waiting, WaitsFor: s.WaitsFor,
 		Next: s.Next.UTC(), Retry: s.Retry.UTC(), Wake: journal.Clamp(s.Wake).UTC(),
@@ -70,7 +70,10 @@ func jobOf(job *config.Job, s scheduler.JobStatus) Job {
 	}
 }
 
-func (j Job) described(job *config.Job) Job {
+func (v view) described(j Job, job *config.Job) Job {
+	if j.Plugin = job.Runs(); v.runs != nil {
+		j.Plugin = v.runs(job)
+	}
 	j.Schedule, j.InWords, j.Timezone = job.When(), job.Describe(), job.Zone.String()
 	return j
 }
@@ -84,7 +87,7 @@ func (v view) jobs(ctx context.Context, s Selection) ([]Job, error) {
 	jobs := make([]Job, 0, len(selected))
 	for _, job := range selected {
 		if status, err := status(job.Name); err == nil {
-			jobs = append(jobs, jobOf(job, status).described(job))
+			jobs = append(jobs, v.described(jobOf(job, status), job))
 		}
 	}
 	return jobs, err

@@ -11,7 +11,8 @@ import (
 
 // Local is the service of a scheduler in this process.
 type Local struct {
-	File      func() *config.File // the one in force
+	File      func() *config.File      // the one in force
+	Runs      func(*config.Job) string // the name of what a job runs; default: as the file has it
 	Scheduler *scheduler.Scheduler
 	Rehearsal bool
 	Publisher func(context.Context) ([]string, error) // behind Publish
@@ -20,7 +21,7 @@ type Local struct {
 
 func (l Local) view() view {
 	return view{
-		past: l.Scheduler, values: scheduler.Operate(l.Scheduler),
+		past: l.Scheduler, values: scheduler.Operate(l.Scheduler), runs: l.Runs,
 		file:     func(context.Context) (*config.File, error) { return l.File(), nil },
 		statuses: func(context.Context) (*config.File, statusFunc, error) { return l.File(), l.Scheduler.Job, nil },
 	}

@@ -25,6 +25,7 @@ type Stored interface {
 type Shared struct {
 	journal.Journal
 	File func(context.Context) (*config.File, error) // the one in force
+	Runs func(*config.Job) string                    // as in [Local]
 	// Closed says why its tables cannot be used yet, or returns nil.
 	Closed func() error
 }
@@ -33,12 +34,13 @@ func (s Shared) look(f func(view) error) error {
 	if err := s.Closed(); err != nil {
 		return &Error{Status: http.StatusServiceUnavailable, Message: err.Error()}
 	}
-	return f(inspect(s.Journal, s.File, true))
+	return f(inspect(s.Journal, s.File, s.Runs, true))
 }
 
 // Offline is the files of a project whose daemon is not running.
 type Offline struct {
-	Config, Folder string // the file, and the state folder
+	Config, Folder string                   // the file, and the state folder
+	Runs           func(*config.Job) string // as in [Local]
 }
 
 func (o Offline) file(context.Context) (*config.File, error) { return config.Load(o.Config) }
@@ -52,18 +54,18 @@ func (o Offline) look(f func(view) error) error {
 	}
 	s, err := sqlite.OpenReader(o.Folder)
 	if errors.Is(err, fs.ErrNotExist) {
-		return f(inspect(journal.NewMemory(), o.file, false))
+		return f(inspect(journal.NewMemory(), o.file, o.Runs, false))
 	}
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	return f(inspect(abandoned{s}, o.file, false))
+	return f(inspect(abandoned{s}, o.file, o.Runs, false))
 }
 
 // inspect returns the view of a journal that no scheduler is using: see [scheduler.Inspect].
-func inspect(j journal.Journal, file func(context.Context) (*config.File, error), runsGoOn bool) view {
-	return view{j, j, file, func(ctx context.Context) (*config.File, statusFunc, error) {
+func inspect(j journal.Journal, file func(context.Context) (*config.File, error), runs func(*config.Job) string, runsGoOn bool) view {
+	return view{j, j, file, runs, func(ctx context.Context) (*config.File, statusFunc, error) {
 		f, err := file(ctx)
 		if err != nil {
 			return nil, nil, err

@@ -98,7 +98,7 @@ func (o Offline) moveState(ctx context.Context, job, to string) error {
 		return err
 	}
 	defer s.Close()
-	job, to, err = inspect(s, o.file, false).checkMove(ctx, job, to)
+	job, to, err = inspect(s, o.file, o.Runs, false).checkMove(ctx, job, to)
 	changes := []journal.Change{{Job: job, Clear: true}}
 	if err == nil && to != "" {
 		changes, err = scheduler.RenameChanges(ctx, s, job, to)

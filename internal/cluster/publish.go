@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,8 +39,8 @@ func newPublisher(conn leaderConn, releases *releases, s *session, project relea
 	p := &publisher{conn: conn, releases: releases, project: project, log: log, node: s.name, origin: fmt.Sprintf("%q %q", s.name, path)}
 	p.precedence = precedence{history: p.versions, held: map[string]string{}, own: func(name, hash string) version {
 		own := version{Hash: hash, Origin: p.origin}
-		if info, err := os.Stat(project.Path(name)); err == nil {
-			own.Time = info.ModTime().Add(time.Until(s.now()))
+		if written := project.Written(name); !written.IsZero() {
+			own.Time = written.Add(time.Until(s.now()))
 		}
 		return own
 	}}
@@ -87,7 +86,7 @@ func (p *publisher) Publish(ctx context.Context, r *release.Release) error {
 		if file.Hash == p.current.Files[name].Hash {
 			continue
 		}
-		content, err := p.project.Read(name, file.Hash)
+		content, err := r.Read(p.project, name)
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,7 +32,17 @@ func (v View) Client() *api.Client {
 
 // client is Client for a node, which may be the leader itself, or have to wait before it uses the tables.
 func (v View) client(local func() *node.Leader, closed func() error) *api.Client {
-	return api.NewRemoteClient(leaderTransport{v.DB, local, closed}, api.Shared{Journal: v, File: v.File, Closed: closed})
+	var last atomic.Pointer[release.Release] // a job is asked about only after its file
+	file := func(ctx context.Context) (*config.File, error) {
+		r, err := v.Release(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		last.Store(r)
+		return r.Config, nil
+	}
+	runs := func(job *config.Job) string { return last.Load().Runs(job) }
+	return api.NewRemoteClient(leaderTransport{v.DB, local, closed}, api.Shared{Journal: v, File: file, Runs: runs, Closed: closed})
 }
 
 // Release returns the release in force. Its plugins can be run if there is a cache to compile them in.

@@ -36,7 +36,8 @@ type File struct {
 	TotalMemory int64          // the sum of their budgets
 	Jobs        []*Job         // in the order of the file
 
-	byName map[string]*Job
+	byName  map[string]*Job
+	inlines map[string]textPlace // by job
 }
 
 // Job returns the job of that name, or an error that suggests a near one.

@@ -31,6 +31,8 @@ type decoder struct {
 	durations memo[string, time.Duration]
 	sizes     memo[string, int64]
 
+	inlines map[string]textPlace // by job
+
 	window, defaultWindow window // of the table being read, and of [defaults]
 
 	checkDir   DirCheck // may be nil
@@ -45,7 +47,7 @@ type ruleText struct {
 
 func newDecoder(doc *document, dir string, check DirCheck) *decoder {
 	return &decoder{
-		dir: dir, checkDir: check, dirs: map[runtime.Mount]error{},
+		dir: dir, checkDir: check, dirs: map[runtime.Mount]error{}, inlines: map[string]textPlace{},
 		doc: doc, zones: map[string]*time.Location{}, rules: map[ruleText]*calendar.Rule{},
 		holidays: map[string]*calendar.Holidays{}, limited: map[limitedRule]*calendar.Rule{},
 		durations: map[string]time.Duration{}, sizes: map[string]int64{},
@@ -53,7 +55,7 @@ func newDecoder(doc *document, dir string, check DirCheck) *decoder {
 }
 
 func (d *decoder) file(zone *time.Location) (*File, error) {
-	f := &File{Path: d.doc.path, Dir: d.dir, Zone: zone, Workers: scheduler.DefaultWorkers, TotalMemory: halfOfMemory()}
+	f := &File{Path: d.doc.path, Dir: d.dir, Zone: zone, Workers: scheduler.DefaultWorkers, TotalMemory: halfOfMemory(), inlines: d.inlines}
 	for _, key := range fileKeys {
 		if raw, ok := d.doc.root[key.name]; ok {
 			at := toml.Key{key.name}
@@ -122,9 +124,7 @@ func (d *decoder) addJob(f *File, name string, raw any, job Job) {
 	d.window = d.defaultWindow
 	d.fill(&job, at, entries)
 	d.limit(&job, at, entries)
-	if job.Plugin == "" {
-		job.Plugin = name + pluginSuffix
-	}
+	d.settleProgram(&job, at, entries)
 	if !triesToSchedule(entries) {
 		d.report(at, errors.New(`schedule is missing: add one, such as schedule = "every 10m" or "manual"`))
 	}

@@ -55,7 +55,7 @@ func (g grantee) exposes(file string) error {
 	return fmt.Errorf("the file %s is in %s, which job %s is granted: keep it outside every folder in dirs", file, g.folder, quote(g.job))
 }
 
-// eachSecretFile visits each file of secrets and notify once, with its key below "jobs".
+// eachSecretFile visits each file of secrets, request and notify once, with its key below "jobs".
 func (f *File) eachSecretFile(visit func(file string, key ...string)) {
 	seen := map[string]bool{"": true}
 	once := func(file string, key ...string) {
@@ -67,6 +67,9 @@ func (f *File) eachSecretFile(visit func(file string, key ...string)) {
 	for _, job := range f.Jobs {
 		for _, secret := range job.Secrets {
 			once(secret.File, job.Name, "secrets", secret.Name)
+		}
+		for _, secret := range job.Request.Secrets() {
+			once(secret.File, job.Name, "request")
 		}
 		once(job.Webhook.Secret.File, job.Name, "notify")
 	}

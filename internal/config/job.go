@@ -30,7 +30,10 @@ type Job struct {
 	Name    string // in Unicode form NFC, so that a job stays itself whichever editor saves it
 	Rule    *calendar.Rule
 	Zone    *time.Location
-	Plugin  string   // a file name in the plugins folder, with .wasm
+	Plugin  string // a name in the plugins folder: see [Job.SetPlugin]; empty if it has one of the next two
+	Inline  *Inline
+	Request *Request
+	Exact   bool     // no script takes the place of a Plugin that is missing
 	Args    []string // without argv[0]
 	Env     []string // NAME=value, sorted
 	Stdin   string

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,7 +49,10 @@ var jobKeys = []key[Job]{
 	{name: "schedule", alias: "cron every interval at when", perJob: true, set: func(j *Job, v value) error { return v.rule(&j.Rule, j.Zone) },
 		group: Schedule, show: func(j *Job) []string { return oneIf(j.After == nil, j.When()) }},
 	{name: "plugin", alias: "wasm module file path", set: setPlugin,
-		group: Plugin, show: func(j *Job) []string { return one(j.Plugin) }},
+		group: Plugin, show: func(j *Job) []string { return one(j.Runs()) }},
+	{name: "python", alias: "py python3", perJob: true, secrecy: private, set: setInline("inline.py")},
+	{name: "javascript", alias: "js node typescript", perJob: true, secrecy: private, set: setInline("inline.js")},
+	{name: "request", alias: "url http curl get post", perJob: true, secrecy: secret, set: setRequest},
 	{name: "args", alias: "arguments argv", secrecy: private, set: setArgs,
 		group: Plugin, show: func(j *Job) []string { return oneIf(j.Args != nil, spell.Count(len(j.Args), "argument")) }},
 	{name: "env", alias: "environment", secrecy: secret, set: setEnv,
@@ -118,25 +120,6 @@ const (
 
 // reservedEnv are the variables that each run is given.
 var reservedEnv = []string{"WASCHED_JOB", "WASCHED_RUN", "WASCHED_ATTEMPT", "WASCHED_TIMEZONE", "WASCHED_DUE"}
-
-func setPlugin(j *Job, v value) error {
-	var name string
-	if err := v.text(&name); err != nil {
-		return err
-	}
-	// Both separators count everywhere, so that a file means the same on every system.
-	base := name[strings.LastIndexAny(name, `/\`)+1:]
-	switch {
-	case strings.Trim(base, ". ") == "" || !filepath.IsLocal(base) || spell.Printable(base) != base:
-		return v.errorf(`is not a file name: name a file in the plugins folder, such as "report.wasm"`)
-	case base != name:
-		return v.errorf("is a path: put the file in the plugins folder and write %s", quote(base))
-	case !strings.EqualFold(path.Ext(name), pluginSuffix):
-		name += pluginSuffix
-	}
-	j.Plugin = name
-	return nil
-}
 
 func setArgs(j *Job, v value) (err error) {
 	items, ok := v.raw.([]any)

@@ -85,7 +85,7 @@ func isNative(name string) bool {
 }
 
 func nativeProgram(name string) error {
-	return fmt.Errorf(`%s: native programs cannot run in wasched, only WebAssembly: build yours for WASI preview 1, put it in the plugins folder and write plugin = "NAME.wasm"`, name)
+	return fmt.Errorf(`%s: native programs cannot run in wasched: put a .py, .js, .ts or .wasm file in the plugins folder and name it in plugin, or write python = "…", javascript = "…" or request = "https://…"`, name)
 }
 
 func notAJob(name string, raw any) error {

@@ -50,7 +50,7 @@ func (c console) job(r *http.Request, f *frame) (any, error) {
 		if len(jobs) == 0 {
 			return nil, refusal(http.StatusServiceUnavailable, "the job is being reloaded")
 		}
-		p.Job, p.Settings = jobs[0], settings(job)
+		p.Job, p.Settings = jobs[0], settings(job, jobs[0].Plugin)
 		p.Tags = p.Tags[:min(len(p.Tags), shownItems)]
 	}
 	f.Title = p.Name
@@ -111,11 +111,14 @@ type section struct {
 	Facts []config.Setting
 }
 
-func settings(job *config.Job) (sections []section) {
+// settings takes the name of what the job runs, which the file alone may not tell.
+func settings(job *config.Job, runs string) (sections []section) {
 	for _, group := range []config.Group{config.Budgets, config.Grants, config.Schedule, config.Plugin} {
 		facts := job.Settings(group)
 		for i, fact := range facts {
-			if more := len(fact.Values) - shownItems; more > 0 {
+			if fact.Key == "plugin" {
+				facts[i].Values = []string{runs}
+			} else if more := len(fact.Values) - shownItems; more > 0 {
 				facts[i].Values = append(slices.Clone(fact.Values[:shownItems]), "and "+commas(more)+" more")
 			}
 		}

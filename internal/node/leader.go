@@ -82,7 +82,7 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 		return nil, err
 	}
 	l.Operator = scheduler.Operate(l.Scheduler)
-	l.service = api.Local{File: l.file, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish, Refusal: l.Refusal}
+	l.service = api.Local{File: l.file, Runs: l.runs, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish, Refusal: l.Refusal}
 	l.API = api.Handler(l.service, n.health)
 	if l.counts != nil {
 		l.scrape = l.counts.Handler(l.Scheduler, n.health, func() error { return n.source.Problem() })
@@ -91,8 +91,8 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Release.Files)) {
-		if file := o.Release.Files[name]; file.Fault != "" {
-			l.tellPlugin(name, file)
+		if o.Release.Files[name].Fault != "" {
+			l.tellPlugin(o.Release, name)
 		}
 	}
 	n.leader.Store(l)
@@ -106,6 +106,8 @@ func (n *Node) Resign() { n.leader.Store(nil) }
 func (l *Leader) Refusal() error { return *l.refusal.Load() }
 
 func (l *Leader) file() *config.File { return l.release.Load().Config }
+
+func (l *Leader) runs(job *config.Job) string { return l.release.Load().Runs(job) }
 
 // apply puts a release in force.
 func (l *Leader) apply(r *release.Release) error {
@@ -167,8 +169,8 @@ func (l *Leader) publish(ctx context.Context) (paths []string, err error) {
 	}
 	err = l.advance(ctx, next, true)
 	for _, name := range slices.Sorted(maps.Keys(next.Files)) {
-		if next.Files[name].Hash != old.Files[name].Hash {
-			paths = append(paths, l.node.options.Project.Path(name))
+		if path := next.Path(l.node.options.Project, name); next.Files[name].Hash != old.Files[name].Hash && !slices.Contains(paths, path) {
+			paths = append(paths, path)
 		}
 	}
 	return paths, err

@@ -96,7 +96,7 @@ func TestAThousandReloadsLeakNothing(t *testing.T) {
 			r := d.lead.release.Load()
 			plugin, err := r.Plugin(r.Config.Jobs[0])
 			if err == nil {
-				loaded[weak.Make(plugin)] = true
+				loaded[weak.Make(plugin.(*runtime.Plugin))] = true
 			}
 			return err
 		})

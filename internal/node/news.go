@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -23,16 +24,19 @@ func (l *Leader) tellPlugins(old, next *release.Release) {
 		case name == release.Main || !l.loader.Follows(name):
 		case file.Fault != before.Fault || file.Fault == "" && file.Hash != before.Hash:
 			l.counts.Reloaded(file.Fault == "")
-			l.tellPlugin(name, file)
+			l.tellPlugin(next, name)
 		}
 	}
 }
 
-func (l *Leader) tellPlugin(name string, file release.File) {
-	log := l.node.Log.With("event", "reload", "ok", file.Fault == "", "plugin", path.Base(name))
-	switch {
+func (l *Leader) tellPlugin(r *release.Release, name string) {
+	project, file := l.node.options.Project, r.Files[name]
+	log := l.node.Log.With("event", "reload", "ok", file.Fault == "", "plugin", cmp.Or(file.Script, path.Base(name)))
+	switch where := r.Path(project, name); {
+	case file.Fault == "" && where == project.Config:
+		log.Info(fmt.Sprintf("loaded the script of job %q", path.Base(name)))
 	case file.Fault == "":
-		log.Info("loaded " + l.node.options.Project.Path(name))
+		log.Info("loaded " + where)
 	case file.Hash != "":
 		log.Error("not reloaded; the plugin's last good version keeps running", "error", file.Fault)
 	default:

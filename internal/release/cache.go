@@ -6,7 +6,6 @@ import (
 	"fmt"
 	goruntime "runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/wasched/wasched/hostapi"
 	"github.com/wasched/wasched/internal/bell"
+	"github.com/wasched/wasched/internal/script"
+	"github.com/wasched/wasched/internal/script/source"
 	"github.com/wasched/wasched/runtime"
 )
 
@@ -26,6 +27,7 @@ const retryAfter = time.Second
 // It is safe for concurrent use.
 type Cache struct {
 	runtime  *runtime.Runtime
+	scripts  *script.Loader
 	places   chan struct{} // one for each plugin that is in memory to be compiled
 	finished bell.Bell     // a compile has ended
 
@@ -46,7 +48,7 @@ type program struct {
 
 type compile struct {
 	began  time.Time
-	plugin *runtime.Plugin
+	plugin Plugin
 	err    error
 }
 
@@ -60,6 +62,7 @@ func NewCache(p Project) *Cache {
 		runtime: runtime.New(o), programs: map[string]weak.Pointer[program]{},
 		places: make(chan struct{}, goruntime.GOMAXPROCS(0)), finished: bell.New(),
 	}
+	c.scripts = script.NewLoader(c.runtime, p.Bundler)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c
 }
@@ -78,7 +81,7 @@ func (c *Cache) Close() {
 func (c *Cache) Attach(r *Release, source Source) {
 	r.cache, r.source = c, source
 	for name, file := range r.Files {
-		if file.Hash != "" && strings.HasPrefix(name, pluginFolder) {
+		if file.Hash != "" && name != Main {
 			file.program = c.program(file.Hash)
 			r.Files[name] = file
 		}
@@ -107,15 +110,13 @@ func (c *Cache) forget(hash string) {
 
 // load returns what came of the program's last compile, or [ErrNotReady]. It starts one if there
 // has been none, or if that failed and either began before stale or may succeed by now.
-func (c *Cache) load(p *program, source Source, stale time.Time) (*runtime.Plugin, error) {
+func (c *Cache) load(p *program, source Source, stale time.Time) (Plugin, error) {
 	last := p.last.Load()
 	wanted := last == nil || last.err != nil && (last.began.Before(stale) || passing(last.err) && time.Since(last.began) > retryAfter)
 	if wanted && p.busy.CompareAndSwap(false, true) {
 		c.compiles.Go(func() {
 			next := &compile{began: time.Now()}
-			if next.plugin, next.err = c.compile(p.hash, source); next.err == nil {
-				goruntime.AddCleanup(p, (*runtime.Plugin).Release, next.plugin)
-			}
+			next.plugin, next.err = c.compile(p, source)
 			p.last.Store(next)
 			p.busy.Store(false)
 			c.finished.Ring()
@@ -132,15 +133,34 @@ func passing(err error) bool {
 	return errors.Is(err, ErrNotReady) || errors.As(err, new(syscall.Errno))
 }
 
-func (c *Cache) compile(hash string, source Source) (*runtime.Plugin, error) {
+func (c *Cache) compile(p *program, read Source) (Plugin, error) {
 	c.places <- struct{}{}
 	defer func() { <-c.places }()
-	wasm, err := source(c.ctx, hash)
+	content, err := read(c.ctx, p.hash)
 	switch {
 	case errors.Is(err, ErrGone):
 		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrNotReady, err)
+	case source.IsPacked(content):
+		return c.compileScript(content)
 	}
-	return c.runtime.Load(c.ctx, wasm)
+	plugin, err := c.runtime.Load(c.ctx, content)
+	if err != nil {
+		return nil, err
+	}
+	goruntime.AddCleanup(p, (*runtime.Plugin).Release, plugin)
+	return plugin, nil
+}
+
+func (c *Cache) compileScript(packed []byte) (Plugin, error) {
+	files, err := source.Unpack(packed)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := c.scripts.Load(c.ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	return loaded, nil
 }

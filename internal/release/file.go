@@ -3,6 +3,8 @@ package release
 import (
 	"os"
 	"time"
+
+	"github.com/wasched/wasched/internal/config"
 )
 
 // settle is how long a file that is written in place must stand still to count as whole.
@@ -13,7 +15,9 @@ const settle = 2 * time.Second
 
 // tracked is what a loader knows of one path.
 type tracked struct {
-	path string
+	path   string
+	lookAt func(path string) look
+	inline *config.Job // whose script this is, in place of all that is known of a path
 
 	look     look
 	since    time.Time // from when it is known to have looked like this
@@ -31,15 +35,15 @@ type tracked struct {
 // observe looks at the file from outside, and reports whether it counts as whole. One that was
 // renamed into place does at once.
 func (t *tracked) observe(renamed func(path string) bool) bool {
-	if now, first := lookAt(t.path), t.look == (look{}); first || !now.equal(t.look) {
-		t.replaced = now.info != nil && now.info.Size() > 0 && !os.SameFile(now.info, t.look.info)
+	if now, first := t.lookAt(t.path), t.look == (look{}); first || !now.equal(t.look) {
+		t.replaced = now.info != nil && !now.info.IsDir() && now.info.Size() > 0 && !os.SameFile(now.info, t.look.info)
 		t.look, t.since, t.read, t.trusted = now, time.Now(), false, false
 		// Only at first sight is the file's own time believed: another machine may have set it.
 		if first && now.changed.Before(t.since) {
 			t.since = now.changed
 		}
 	}
-	return t.read || t.replaced && renamed(t.path) || time.Since(t.since) >= settle
+	return t.read || t.replaced && renamed(t.look.path) || time.Since(t.since) >= settle
 }
 
 // stale reports whether a whole file is to be read: it has changed, or could have unseen, or
@@ -53,7 +57,7 @@ func (t *tracked) stale() bool {
 func (t *tracked) refresh(read func(path string) ([]byte, error)) (content []byte, whole bool) {
 	aged := time.Since(t.since) >= settle
 	content, err := read(t.path)
-	if !lookAt(t.path).equal(t.look) {
+	if !t.lookAt(t.path).equal(t.look) {
 		return nil, false
 	}
 	t.read, t.trusted, t.hash, t.err = true, aged, "", err
@@ -61,28 +65,4 @@ func (t *tracked) refresh(read func(path string) ([]byte, error)) (content []byt
 		t.hash = Hash(content)
 	}
 	return content, true
-}
-
-// look is a file's size, times, mode and identity, with links followed.
-type look struct {
-	info    os.FileInfo // nil if there is a failure
-	changed time.Time
-	failure string
-}
-
-func lookAt(path string) look {
-	info, err := os.Stat(path)
-	if err != nil {
-		return look{failure: err.Error()}
-	}
-	return look{info: info, changed: changeTime(info)}
-}
-
-func (a look) equal(b look) bool {
-	if a.info == nil || b.info == nil {
-		return a.failure == b.failure
-	}
-	return a.info.Size() == b.info.Size() && a.info.Mode() == b.info.Mode() &&
-		a.info.ModTime().Equal(b.info.ModTime()) && a.changed.Equal(b.changed) &&
-		os.SameFile(a.info, b.info)
 }

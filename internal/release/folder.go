@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/wasched/wasched/internal/config"
+	"github.com/wasched/wasched/internal/script/source"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/runtime"
 )
@@ -21,14 +22,74 @@ var errMissing = errors.New("no such file")
 
 func readerOf(name string) func(path string) ([]byte, error) {
 	if strings.HasPrefix(name, pluginFolder) {
-		return readModule
+		return readPlugin
 	}
 	return config.Read
 }
 
-// readModule returns the bytes of a plugin's file. It refuses, without reading, a file that is
-// over the limit or is not a regular one. Its errors leave naming the path to the caller.
-func readModule(path string) ([]byte, error) {
+// located is what the path of a plugin stands for.
+type located struct {
+	path   string
+	script string // the name of the script that takes the place of a missing module, with a slash if it is a folder
+	err    error
+}
+
+func isModule(path string) bool { return strings.EqualFold(filepath.Ext(path), ".wasm") }
+
+// locate looks for a script of the same name, if there is no module at a path.
+func locate(path string) located {
+	found := located{path: path}
+	if _, err := os.Lstat(path); !isModule(path) || !errors.Is(err, fs.ErrNotExist) {
+		return found
+	}
+	var scripts []string
+	for _, extension := range source.Extensions {
+		if _, err := os.Lstat(stem(path) + extension); err == nil {
+			scripts = append(scripts, filepath.Base(stem(path)+extension))
+		}
+	}
+	if isScriptFolder(stem(path)) {
+		scripts = append(scripts, filepath.Base(stem(path))+"/")
+	}
+	if len(scripts) > 0 {
+		found = located{path: filepath.Join(filepath.Dir(path), scripts[0]), script: scripts[0]}
+	}
+	if len(scripts) > 1 {
+		found.err = fmt.Errorf("there is also %s: remove one, or choose with plugin = %q", scripts[1], scripts[0])
+	}
+	return found
+}
+
+func isScriptFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir() && len(source.Mains(path)) > 0
+}
+
+// readPlugin returns the module that a path stands for, or its script as [source.Source.Pack] has it.
+// Its errors leave naming the path to the caller.
+func readPlugin(path string) ([]byte, error) {
+	found := locate(path)
+	switch info, err := os.Stat(found.path); {
+	case found.err != nil:
+		return nil, found.err
+	case err == nil && info.IsDir() && !isModule(found.path):
+		script, err := source.ReadFolder(found.path)
+		if err != nil {
+			return nil, err
+		}
+		return script.Pack()
+	case !source.IsScript(found.path):
+		return readFile(found.path)
+	}
+	text, err := readFile(found.path)
+	if err != nil {
+		return nil, err
+	}
+	return source.Single(filepath.Base(found.path), string(text)).Pack()
+}
+
+// readFile refuses, without reading, a file that is over the limit or is not a regular one.
+func readFile(path string) ([]byte, error) {
 	// Opening a named pipe would otherwise wait for a writer.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -42,16 +103,16 @@ func readModule(path string) ([]byte, error) {
 	case info.IsDir():
 		return nil, errors.New("this is a folder, not a WebAssembly file")
 	case !info.Mode().IsRegular():
-		return nil, errors.New("this is a pipe or a device, not a WebAssembly file")
+		return nil, errors.New("this is a pipe or a device, not a file")
 	case info.Size() > runtime.MaxPluginSize:
 		return nil, fmt.Errorf("%s is over the limit of %s for a plugin",
 			spell.FormatSize(info.Size()), spell.FormatSize(runtime.MaxPluginSize))
 	}
-	wasm := make([]byte, info.Size())
-	if _, err := io.ReadFull(f, wasm); err != nil {
+	content := make([]byte, info.Size())
+	if _, err := io.ReadFull(f, content); err != nil {
 		return nil, reason(err)
 	}
-	return wasm, nil
+	return content, nil
 }
 
 // reason strips a file error of its operation and path.
@@ -65,12 +126,15 @@ func reason(err error) error {
 	return err
 }
 
-// listPlugins returns the names of a folder's plugins, in order.
+// listPlugins returns the names of a folder's plugins, in order. That of a folder ends in a slash.
 func listPlugins(folder string) (files []string) {
 	found, _ := os.ReadDir(folder) // a folder that cannot be read shows in each plugin's error
 	for _, file := range found {
-		if isPlugin(file.Name()) && !file.IsDir() {
-			files = append(files, file.Name())
+		switch name := file.Name(); {
+		case isPlugin(name) && !file.IsDir():
+			files = append(files, name)
+		case !file.Type().IsRegular() && !strings.HasPrefix(name, ".") && isScriptFolder(filepath.Join(folder, name)):
+			files = append(files, name+"/")
 		}
 	}
 	return files
@@ -79,7 +143,7 @@ func listPlugins(folder string) (files []string) {
 // isPlugin reports whether a file's name is that of a plugin. Hidden files are not: they are
 // the temporary copies of editors and rsync, and the resource forks of macOS.
 func isPlugin(name string) bool {
-	return strings.EqualFold(filepath.Ext(name), ".wasm") && !strings.HasPrefix(name, ".")
+	return (isModule(name) || source.IsScript(name)) && !strings.HasPrefix(name, ".")
 }
 
 // suggest is [spell.Suggest] for the plugins beside a path. It leaves out the extension, which
@@ -98,4 +162,6 @@ func suggest(path string) string {
 	return fmt.Sprintf(" (did you mean %q?)", files[near])
 }
 
-func stem(file string) string { return strings.TrimSuffix(file, filepath.Ext(file)) }
+func stem(file string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(file, filepath.Ext(file)), "/")
+}

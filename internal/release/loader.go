@@ -20,6 +20,8 @@ const (
 	poll = 2 * time.Second
 	// quiet is the time between looks while files are being written.
 	quiet = 100 * time.Millisecond
+	// restFactor keeps looking through scripts' folders, which may have many files, to a twentieth of the time.
+	restFactor = 20
 )
 
 // Gate says whether a sound file on this disk may take its place in a release. Own is what
@@ -47,13 +49,16 @@ type Loader struct {
 	hinted  map[string]bool     // what Unnamed has returned
 	pending bool                // the last look met a file that was being written or compiled
 	writing atomic.Bool         // it met one that was being written
+
+	walked    time.Duration // how long this look has spent in scripts' folders
+	restUntil time.Time     // until when those that stood still are left alone
 }
 
 // NewLoader returns a loader that has looked at nothing yet.
 func NewLoader(p Project, cache *Cache) *Loader {
 	return &Loader{
 		watcher: watcher{file: p.Config, dir: p.Plugins, stirred: bell.New()},
-		project: p, cache: cache, woken: bell.New(), files: map[string]*tracked{Main: {path: p.Config}},
+		project: p, cache: cache, woken: bell.New(), files: map[string]*tracked{Main: {path: p.Config, lookAt: lookAt}},
 	}
 }
 
@@ -86,7 +91,9 @@ func (l *Loader) Look(ctx context.Context, from *Release, force bool) (*Release,
 	if l.pending {
 		// Its plugins wait too, since they may be part of the same change, but they settle meanwhile.
 		for _, t := range l.files {
-			t.observe(l.renamed)
+			if t.inline == nil && t.look.files == 0 { // a folder takes too long
+				t.observe(l.renamed)
+			}
 		}
 		return from, nil
 	}
@@ -167,10 +174,17 @@ func (l *Loader) Held() []string {
 // and gives content only if it had to read it.
 func (l *Loader) read(name string, force bool) (t *tracked, content []byte, whole bool) {
 	if l.files[name] == nil {
-		l.files[name] = &tracked{path: l.project.Path(name)}
+		l.files[name] = &tracked{path: l.project.Path(name), lookAt: lookerOf(name)}
 	}
 	t = l.files[name]
+	if t.inline != nil || t.trusted && t.look.files != 0 && !force && time.Now().Before(l.restUntil) {
+		return t, nil, true
+	}
+	began := time.Now()
 	whole = t.observe(l.renamed) || force
+	if t.look.files != 0 {
+		l.walked += time.Since(began)
+	}
 	if whole && (t.stale() || force) {
 		content, whole = t.refresh(readerOf(name))
 	}
@@ -224,10 +238,10 @@ func (l *Loader) parse(content []byte, zone string) (*config.File, error) {
 }
 
 func (l *Loader) admit(ctx context.Context, r *Release, name string) (admitted bool, err error) {
-	if l.Gate == nil {
+	t := l.files[name]
+	if l.Gate == nil || t.inline != nil { // whose schedules have passed it
 		return true, nil
 	}
-	t := l.files[name]
 	admitted, err = l.Gate(ctx, r, name, t.hash, l.own)
 	t.held = !admitted && err == nil
 	return admitted, err

@@ -315,7 +315,7 @@ func TestPluginLastsAsLongAsARelease(t *testing.T) {
 			f.rest()
 			plugin, err := f.r.Plugin(job)
 			must(t, err)
-			loaded = append(loaded, weak.Make(plugin))
+			loaded = append(loaded, weak.Make(plugin.(*runtime.Plugin)))
 		}
 		for tries := 0; len(loaded) > 1; tries++ { // cleanups run some time after a collection
 			if tries == 1000 {

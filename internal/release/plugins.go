@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wasched/wasched/internal/config"
-	"github.com/wasched/wasched/runtime"
+	"github.com/wasched/wasched/internal/script/source"
 )
 
 // This file has the loader's methods that find, read and compile plugins.
@@ -21,6 +23,11 @@ func (l *Loader) index(file *config.File, jobs []*config.Job, needs func(*config
 	l.indexed, l.entries = file, map[string][]string{}
 	for _, job := range jobs {
 		name := PluginOf(job)
+		if job.Request != nil {
+			continue
+		} else if job.Inline != nil {
+			l.files[name] = &tracked{inline: job, hash: Hash(packInline(job))}
+		}
 		entries := l.entries[name]
 		if needs(job) && !slices.Contains(entries, job.Entry) {
 			entries = append(entries, job.Entry)
@@ -36,7 +43,7 @@ func (l *Loader) readPlugins(ctx context.Context, r *Release, force, edited bool
 	files := make(map[string]File, len(l.entries)+1)
 	for name, entries := range l.entries {
 		old := r.Files[name]
-		file := File{Hash: old.Hash, program: old.program}
+		file := File{Hash: old.Hash, Script: old.Script, program: old.program}
 		if entries == nil { // a job that is enabled again finds its last good version
 			files[name] = file
 			continue
@@ -49,7 +56,7 @@ func (l *Loader) readPlugins(ctx context.Context, r *Release, force, edited bool
 				return err
 			}
 			if admitted {
-				file = File{Hash: t.hash, program: t.program}
+				file = File{Hash: t.hash, Script: t.look.script, program: t.program}
 			} else if file.Hash == "" {
 				fault = errHeld
 			}
@@ -65,7 +72,10 @@ func (l *Loader) readPlugins(ctx context.Context, r *Release, force, edited bool
 		}
 		files[name] = file
 	}
-	r.Files = files
+	if r.Files = files; time.Now().After(l.restUntil) {
+		l.restUntil = time.Now().Add(restFactor * l.walked)
+	}
+	l.walked = 0
 	return nil
 }
 
@@ -79,9 +89,14 @@ func (l *Loader) readPlugin(name string, force bool) (*tracked, error) {
 		return t, t.err
 	}
 	t.program = l.cache.program(t.hash)
-	source := func(_ context.Context, hash string) ([]byte, error) { return l.project.Read(name, hash) }
+	read := func(_ context.Context, hash string) ([]byte, error) {
+		if t.inline != nil {
+			return packInline(t.inline), nil
+		}
+		return l.project.Read(name, hash)
+	}
 	// A compile can fail for want of time or memory, so touching the file tries it again.
-	plugin, err := l.cache.load(t.program, source, t.since)
+	plugin, err := l.cache.load(t.program, read, t.since)
 	if err == nil {
 		err = useful(plugin, l.entries[name])
 	}
@@ -89,7 +104,7 @@ func (l *Loader) readPlugin(name string, force bool) (*tracked, error) {
 }
 
 // useful refuses a plugin that none of its jobs could call. One job's typo does not stop the others.
-func useful(plugin *runtime.Plugin, entries []string) (err error) {
+func useful(plugin Plugin, entries []string) (err error) {
 	for _, entry := range entries {
 		if err = plugin.CheckEntry(entry); err == nil {
 			break
@@ -101,7 +116,17 @@ func useful(plugin *runtime.Plugin, entries []string) (err error) {
 // explain words a fault for people, and for a database that holds only text. The words of
 // a missing file stay as they were told, so that the folder is searched only once.
 func (l *Loader) explain(t *tracked, fault error, told string) string {
-	text := strings.ToValidUTF8(strings.ReplaceAll(fmt.Sprintf("%s: %v", t.path, fault), "\x00", ""), "?")
+	text := fmt.Sprintf("%s: %v", t.look.path, fault)
+	if mistake, found := errors.AsType[*source.Error](fault); t.inline != nil {
+		text = l.indexed.Explain(t.inline, fault)
+	} else if found {
+		placed := source.Error{File: t.look.path, Line: mistake.Line, Text: mistake.Text}
+		if t.look.files != 0 {
+			placed.File = filepath.Join(placed.File, mistake.File)
+		}
+		text = placed.Error()
+	}
+	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "?")
 	switch {
 	case !errors.Is(fault, errMissing):
 		return text
@@ -111,7 +136,7 @@ func (l *Loader) explain(t *tracked, fault error, told string) string {
 	return text + suggest(t.path)
 }
 
-// Unnamed returns the .wasm files of the plugins folder that no job names, in order. A file
+// Unnamed returns the modules and scripts of the plugins folder that no job names, in order. A file
 // is returned once, and again only if it has been named or gone in between.
 func (l *Loader) Unnamed() (fresh []string) {
 	if l.writing.Load() { // the schedules that name them may be on their way
@@ -119,7 +144,8 @@ func (l *Loader) Unnamed() (fresh []string) {
 	}
 	unnamed := map[string]bool{}
 	for _, file := range listPlugins(l.project.Plugins) {
-		if _, named := l.entries[pluginFolder+file]; named {
+		_, named := l.entries[pluginFolder+file]
+		if _, standsIn := l.entries[pluginFolder+stem(file)+".wasm"]; named || standsIn && !isModule(file) {
 			continue
 		}
 		unnamed[file] = true

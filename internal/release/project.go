@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/runtime"
@@ -25,6 +26,8 @@ type Project struct {
 	// Guard is the command that compiles new plugins first; the cache folder is
 	// added to it. With none, they are compiled in this process alone.
 	Guard []string
+	// Bundler is the command that bundles JavaScript. With none, this process does.
+	Bundler []string
 }
 
 // Locate fills in the paths that are empty with their defaults.
@@ -78,6 +81,17 @@ func (p Project) Read(name, hash string) ([]byte, error) {
 		err = fmt.Errorf("%s has changed again", p.Path(name))
 	}
 	return content, err
+}
+
+// Written returns when a release's file was last written on this machine, or the zero time.
+func (p Project) Written(name string) time.Time { return lookerOf(name)(p.Path(name)).written }
+
+// Runs is [Release.Runs] by what the disk has now.
+func (p Project) Runs(job *config.Job) string {
+	if job.Plugin == "" || job.Exact {
+		return job.Runs()
+	}
+	return cmp.Or(locate(p.Path(PluginOf(job))).script, job.Plugin)
 }
 
 // Load reads the file, and checks its grants against this machine.

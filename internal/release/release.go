@@ -25,8 +25,23 @@ const (
 	pluginFolder = "plugins/"
 )
 
-// PluginOf returns the name of the file that a job runs.
-func PluginOf(job *config.Job) string { return pluginFolder + job.Plugin }
+// PluginOf returns the name of the file that a job runs, which is empty for a request.
+func PluginOf(job *config.Job) string {
+	switch {
+	case job.Request != nil:
+		return ""
+	case job.Inline != nil:
+		return inlineFolder + job.Name
+	}
+	return pluginFolder + job.Plugin
+}
+
+// Plugin is a compiled module, or a script that is ready to run.
+type Plugin interface {
+	Run(ctx context.Context, s runtime.Spec) runtime.Result
+	CheckEntry(name string) error
+	CheckMemory(budget int64) error
+}
 
 // Release is one version of a project. It does not change once it is in use.
 type Release struct {
@@ -44,6 +59,8 @@ type Release struct {
 type File struct {
 	// Hash is that of the last good version. It is empty if there has been none.
 	Hash string `json:"hash,omitempty"`
+	// Script is the name of that version in the plugins folder, if it stands in for a missing module.
+	Script string `json:"script,omitempty"`
 	// Fault says why the file on disk is not that version.
 	Fault string `json:"fault,omitempty"`
 	// Loading says that its jobs wait for a version that is being written or compiled.
@@ -93,9 +110,14 @@ const recompileAfter = 30 * time.Second
 
 // Plugin returns a job's plugin, which stays compiled for as long as r is reachable. It does
 // not wait: if the plugin has yet to be compiled, it starts that and returns [ErrNotReady].
-func (r *Release) Plugin(job *config.Job) (*runtime.Plugin, error) {
+// A request has neither a plugin nor an error.
+func (r *Release) Plugin(job *config.Job) (Plugin, error) {
 	file := r.Files[PluginOf(job)]
 	switch {
+	case job.Request != nil:
+		return nil, nil
+	case job.Exact && file.Script != "":
+		return nil, fmt.Errorf("%s: %w (did you mean %q?)", PluginOf(job), errMissing, file.Script)
 	case file.program == nil && file.Fault != "":
 		return nil, errors.New(file.Fault)
 	case file.program == nil:
@@ -106,19 +128,35 @@ func (r *Release) Plugin(job *config.Job) (*runtime.Plugin, error) {
 	}
 	plugin, err := r.cache.load(file.program, r.source, time.Now().Add(-recompileAfter))
 	if err != nil {
-		err = fmt.Errorf("%s: %w", job.Plugin, err)
+		err = fmt.Errorf("%s: %w", r.Runs(job), err)
 	}
 	return plugin, err
 }
 
+// Runs says in a word or two what a job runs.
+func (r *Release) Runs(job *config.Job) string {
+	return cmp.Or(r.Files[PluginOf(job)].Script, job.Runs())
+}
+
+// Path returns where a project has one of the release's files.
+func (r *Release) Path(p Project, name string) string {
+	if script := r.Files[name].Script; script != "" {
+		return p.Path(pluginFolder + script)
+	}
+	return p.Path(name)
+}
+
 // Misfit says why a job cannot run with a plugin that has compiled, or nothing.
 func (r *Release) Misfit(job *config.Job) string {
-	if program := r.Files[PluginOf(job)].program; program != nil {
-		if last := program.last.Load(); last != nil && last.err == nil {
-			if err := cmp.Or(last.plugin.CheckEntry(job.Entry), last.plugin.CheckMemory(job.Memory)); err != nil {
-				return err.Error()
-			}
-		}
+	if program := r.Files[PluginOf(job)].program; program == nil || program.last.Load() == nil || program.last.Load().err != nil {
+		return ""
+	}
+	plugin, err := r.Plugin(job)
+	if err == nil {
+		err = cmp.Or(plugin.CheckEntry(job.Entry), plugin.CheckMemory(job.Memory))
+	}
+	if err != nil {
+		return err.Error()
 	}
 	return ""
 }

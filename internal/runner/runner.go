@@ -109,6 +109,9 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 		defer capture.Close()
 		output = capture
 	}
+	if job.Request != nil {
+		return e.request(ctx, job, output)
+	}
 	var secrets []string
 	var mask *secret.Mask
 	if len(job.Secrets) > 0 {
@@ -141,10 +144,10 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 
 // NetworkAdvice says what a job's plugin lacks to use its grant of hosts, or nothing. All that
 // a language's own client says without it is that the connection was refused.
-func NetworkAdvice(job *config.Job, plugin *runtime.Plugin) string {
+func NetworkAdvice(job *config.Job, p release.Plugin) string {
 	const lacks = "its plugin imports none of wasched's network functions, so it cannot reach its hosts: "
-	switch {
-	case len(job.Hosts) == 0 || hostapi.UsesNetwork(plugin):
+	switch plugin, isModule := p.(*runtime.Plugin); {
+	case !isModule || len(job.Hosts) == 0 || hostapi.UsesNetwork(plugin):
 		return ""
 	case plugin.BuiltByGo():
 		return lacks + `import _ "github.com/wasched/wasched/sdk/go/std" for http.Get, or dial with DialContext of sdk/go/web`

@@ -73,17 +73,18 @@ func create(path string, data []byte) error {
 // Entry returns the lines that make a job of a plugin's file, under a name that
 // file does not have yet.
 func Entry(plugin string, file *config.File) string {
+	stem := strings.TrimSuffix(strings.TrimSuffix(plugin, filepath.Ext(plugin)), "/")
 	name := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' {
 			return r
 		}
 		return '-'
-	}, strings.TrimSuffix(plugin, filepath.Ext(plugin)))
+	}, stem)
 	for base, n := name, 2; file.Find(name) != nil; n++ {
 		name = fmt.Sprintf("%s-%d", base, n)
 	}
 	entry := fmt.Sprintf("[%s]\nschedule = \"every 1m\"", toml.Key{"jobs", name})
-	if name+".wasm" != plugin {
+	if extension := filepath.Ext(plugin); name != stem || extension != strings.ToLower(extension) {
 		entry += fmt.Sprintf("\nplugin = %q", plugin)
 	}
 	return entry

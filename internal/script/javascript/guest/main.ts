@@ -1,0 +1,60 @@
+// The half of the bridge that runs in QuickJS. The host calls what this file exports.
+
+import "./first.ts";
+import { console, describe } from "./console.ts";
+import { nextTask } from "./loop.ts";
+import { builtIn } from "./modules.ts";
+import { emit, exit } from "./process.ts";
+import { installStackTraces } from "./stack.ts";
+
+export { cells } from "./host.ts";
+
+const rejections = new Map<Promise<unknown>, unknown>();
+let finished = false;
+
+/** Runs the script up to its first await. */
+export function start(script: (modules: typeof builtIn) => Promise<void>): void {
+  const finish = () => {
+    finished = true;
+  };
+  script(builtIn).then(finish, (error) => {
+    finish();
+    uncaught(error);
+  });
+}
+
+/** Does the next thing, once the engine has no job of its own. */
+export function turn(): void {
+  for (const [promise, reason] of rejections) {
+    rejections.delete(promise);
+    if (!emit("unhandledRejection", reason, promise)) uncaught(reason);
+    return;
+  }
+  const task = nextTask();
+  if (task) task();
+  else if (finished) exit();
+  else exit(13, "the script awaits a promise that nothing will settle");
+}
+
+/** Fails the run, unless the script listens for that. */
+export function uncaught(error: unknown): void {
+  let last = error;
+  try {
+    if (emit("uncaughtException", error)) return;
+  } catch (another) {
+    last = another;
+  }
+  console.error(last);
+  const name = last instanceof Error && last.name === "Error" ? last.constructor.name : undefined;
+  exit(1, last instanceof Error ? `${name || last.name}: ${last.message}` : `uncaught: ${describe([last])}`);
+}
+
+export function rejected(promise: Promise<unknown>, reason: unknown): void {
+  rejections.set(promise, reason);
+}
+
+export function handled(promise: Promise<unknown>): void {
+  rejections.delete(promise);
+}
+
+installStackTraces();

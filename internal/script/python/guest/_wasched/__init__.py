@@ -1,0 +1,1 @@
+"""The half of the bridge that runs in CPython. Scripts import `wasched`, and not this."""
