@@ -29,6 +29,9 @@ type part struct {
 
 var parts = []part{
 	{"start", start},
+	{"released", released},
+	{"scripts", scripts},
+	{"many", many},
 	{"compute", compute},
 	{"files", files},
 	{"runaway", runaway},

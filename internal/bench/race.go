@@ -47,7 +47,11 @@ func yardstick(name string, g goal) peer {
 // turns, so that a noisy moment hurts all alike, and each is given its median. All must print
 // the same, so that none can win by not doing the work.
 func (l *lab) race(ctx context.Context, work string, g guest, rounds int, peers ...peer) ([]row, error) {
-	field := append([]peer{{contender: wasched}}, peers...)
+	return l.raceOf(ctx, work, g, rounds, append([]peer{{contender: wasched}}, peers...)...)
+}
+
+// raceOf is race for any field, of which the first is ours.
+func (l *lab) raceOf(ctx context.Context, work string, g guest, rounds int, field ...peer) ([]row, error) {
 	runners := make([]runner, len(field))
 	for i, c := range field {
 		r, err := c.prepare(ctx, l, g)
@@ -74,7 +78,7 @@ func (l *lab) race(ctx context.Context, work string, g guest, rounds int, peers 
 		}
 	}
 	var rows []row
-	for i, p := range peers {
+	for i, p := range field[1:] {
 		rows = append(rows, compare(work, median(samples[0]), median(samples[i+1]), p))
 	}
 	return rows, nil

@@ -45,4 +45,14 @@ func usageOf(pid int) (usage, error) {
 	return u, err
 }
 
+// peakResident returns the most memory that the process has had.
+func (p *process) peakResident() (int64, error) {
+	var kilobytes int64
+	status, err := os.ReadFile(fmt.Sprint("/proc/", p.cmd.Process.Pid, "/status"))
+	if _, rest, _ := strings.Cut(string(status), "VmHWM:"); err == nil {
+		_, err = fmt.Sscan(rest, &kilobytes)
+	}
+	return kilobytes << 10, err
+}
+
 func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }
