@@ -8,11 +8,12 @@ import (
 	"fmt"
 
 	"github.com/wasched/wasched/internal/spell"
+	"github.com/wasched/wasched/runtime/internal/mempool"
 	"github.com/wasched/wasched/runtime/internal/rewrite"
 )
 
-// Image is a guest's memory and globals at one moment. Any number of runs may start from it,
-// at the cost of one copy.
+// Image is a guest's memory and globals at one moment. Any number of runs may start from it.
+// On Linux they share its pages until they write to them; elsewhere each has a copy.
 type Image struct {
 	// Note is what its maker needs in order to go on: addresses in the guest.
 	Note []uint32
@@ -20,6 +21,7 @@ type Image struct {
 	plugin  string // the hash
 	size    int64
 	data    []rewrite.Segment // all else is zero
+	shared  *mempool.Shared   // in place of data
 	globals []uint64          // nil for those of the module
 }
 
@@ -65,7 +67,11 @@ func (p *Plugin) Image(ctx context.Context, name string, s Spec) (*Image, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Image{Note: stored.Note, plugin: p.hash, size: stored.Size, data: stored.Data, globals: stored.Globals}, nil
+	image := &Image{Note: stored.Note, plugin: p.hash, size: stored.Size, globals: stored.Globals}
+	if image.shared = mempool.Share(int(stored.Size), stored.Data); image.shared == nil {
+		image.data = stored.Data
+	}
+	return image, nil
 }
 
 type snapshotKey struct{}

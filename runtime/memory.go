@@ -16,10 +16,12 @@ type linearMemory struct {
 }
 
 func (m *linearMemory) acquire(pool *mempool.Pool, image *Image) (err error) {
-	if m.lent, err = pool.Get(int(min(m.limit, math.MaxInt))); err != nil {
+	if m.lent, err = pool.Get(int(min(m.limit, math.MaxInt)), image.shared); err != nil {
 		return err
 	}
-	m.peak = image.size
+	if m.peak = image.size; image.shared != nil {
+		return nil
+	}
 	return m.lent.Start(int(image.size), image.data)
 }
 

@@ -29,10 +29,11 @@ const (
 // as it comes into use.
 type Memory struct {
 	space    []byte
-	size     int  // in use by the borrower
-	zeros    int  // how much of the borrower's first size had no data
-	resident int  // the most that any borrower used; all beyond is zero
-	swept    bool // a sweep has found it idle
+	start    *Shared // what is mapped at its beginning, if anything
+	size     int     // in use by the borrower
+	zeros    int     // how much of the borrower's first size had no data
+	resident int     // the most that any borrower used; all beyond is zero
+	swept    bool    // a sweep has found it idle
 }
 
 // Bytes returns the part in use. It is valid until the memory is put back.
@@ -92,23 +93,36 @@ func New() *Pool {
 	return p
 }
 
-// Get returns an empty memory that can grow to limit bytes.
-func (p *Pool) Get(limit int) (*Memory, error) {
-	if m := p.reuse(limit); m != nil {
+// Get returns a memory that can grow to limit bytes. It holds start, which is within that, or is
+// empty if start is nil.
+func (p *Pool) Get(limit int, start *Shared) (*Memory, error) {
+	if m := p.reuse(limit, start); m != nil {
+		if start != nil {
+			start.restore(m.space)
+			m.size = len(start.bytes)
+		}
 		return m, nil
 	}
 	space, err := reserve(max(limit, 1))
 	if err != nil {
 		return nil, fmt.Errorf("reserve %d bytes: %w", limit, err)
 	}
-	return &Memory{space: space}, nil
+	m := &Memory{space: space, start: start}
+	if start != nil {
+		if err := start.mapInto(space); err != nil {
+			release(space)
+			return nil, fmt.Errorf("map an image: %w", err)
+		}
+		m.size, m.resident = len(start.bytes), len(start.bytes)
+	}
+	return m, nil
 }
 
-func (p *Pool) reuse(limit int) *Memory {
+func (p *Pool) reuse(limit int, start *Shared) *Memory {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, m := range slices.Backward(p.idle) {
-		if len(m.space) >= limit {
+		if len(m.space) >= limit && m.start == start {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			p.idleBytes -= m.resident
 			return m
@@ -128,11 +142,17 @@ func (p *Pool) Put(m *Memory) {
 	release(m.space)
 }
 
+// keep makes room by giving back those that have waited longest, which may be of no use to anyone now.
 func (p *Pool) keep(m *Memory) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || len(p.idle) == maxIdleCount || p.idleBytes+m.resident > maxIdleBytes {
+	if p.closed {
 		return false
+	}
+	for len(p.idle) == maxIdleCount || p.idleBytes+m.resident > maxIdleBytes {
+		release(p.idle[0].space)
+		p.idleBytes -= p.idle[0].resident
+		p.idle = slices.Delete(p.idle, 0, 1)
 	}
 	p.idle = append(p.idle, m)
 	p.idleBytes += m.resident

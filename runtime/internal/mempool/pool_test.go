@@ -10,7 +10,7 @@ import (
 // dirty borrows a memory, checks that size bytes of it are zero, and overwrites them.
 func dirty(t *testing.T, p *Pool, limit, size int) *Memory {
 	t.Helper()
-	m, err := p.Get(limit)
+	m, err := p.Get(limit, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,7 +61,7 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 			p := New()
 			var lent []*Memory
 			for range c.borrowed {
-				m, err := p.Get(c.size)
+				m, err := p.Get(c.size, nil)
 				if err != nil || m.Start(c.size, nil) != nil {
 					t.Fatalf("%+v: no memory (%v)", c, err)
 				}
@@ -82,7 +82,7 @@ func TestAMemoryThatGrewIsKeptUpToALimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for size, kept := range map[int]int{maxReused + 1<<16: 1, maxGrown + 1<<16: 0} {
 			p := New()
-			m, err := p.Get(size)
+			m, err := p.Get(size, nil)
 			if err != nil || m.Start(1<<16, nil) != nil || m.Grow(size) != nil {
 				t.Fatalf("no memory of %d bytes (%v)", size, err)
 			}
