@@ -37,7 +37,7 @@ func NewLoader(r *runtime.Runtime, bundler []string) *Loader {
 	return &Loader{python.New(r), javascript.New(r, bundler)}
 }
 
-// Load compiles a script, and runs none of it. A mistake in one of its files is a [source.Error].
+// Load compiles a script. A mistake in one of its files is a [source.Error].
 func (l *Loader) Load(ctx context.Context, s *source.Source) (*Script, error) {
 	if s.IsPython() {
 		return l.python.Load(ctx, s)

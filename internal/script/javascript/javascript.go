@@ -115,7 +115,7 @@ func (e *Engine) Load(ctx context.Context, s *source.Source) (*bridge.Script, er
 	return script, nil
 }
 
-var placeInTrace = regexp.MustCompile(scriptName + `:(\d+):(\d+)`)
+var placeInTrace = regexp.MustCompile(`\n +at <\w+>:(\d+):(\d+)`)
 
 func (e *Engine) compile(ctx context.Context, plugin *runtime.Plugin, s *source.Source, packed []byte) ([]byte, error) {
 	b, err := e.bundle(ctx, s, packed)

@@ -60,12 +60,16 @@ func compile(ctx context.Context, plugin *runtime.Plugin, code, name string, fla
 	compiler := &bridge.Script{Engine: plugin, Drive: func(r *bridge.Run) {
 		e := engine{r}
 		e.initialize()
-		length := e.put(make([]byte, 4))
-		if at := e.Call("qjs_compile", e.put([]byte(code)), uint32(len(code)), e.put([]byte(name)), 0, flags, length); at != 0 {
+		length, text := e.put(make([]byte, 4)), e.put([]byte(code))
+		if at := e.Call("qjs_compile", text, uint32(len(code)), e.put([]byte(name)), 0, flags, length); at != 0 {
 			bytecode = append(bytecode, e.Read(at, e.word(length))...)
-		} else {
-			err = e.exception()
+			return
 		}
+		// The error for a regular expression has a place only if it is thrown within a call.
+		const again = "eval(code)"
+		e.Call("qjs_set_prop_string", e.Call("qjs_get_global"), e.put([]byte("code")), e.Call("qjs_new_string", text, uint32(len(code))))
+		e.Call("qjs_eval", e.put([]byte(again)), uint32(len(again)), e.put([]byte(name)), 0)
+		err = e.exception()
 	}}
 	result := compiler.Run(ctx, bridge.Preparing())
 	return bytecode, errors.Join(err, result.Err)
@@ -137,6 +141,9 @@ func (e engine) invoke(function int, args ...uint32) bool {
 	if result == 0 { // there was no memory for its box
 		e.Exit(1)
 	}
+	if function == noteTurn && e.Call("qjs_is_bool", result) != 0 {
+		e.Exit(int32(e.number(0)))
+	}
 	threw := e.Call("qjs_is_exception", result) != 0
 	for _, value := range append(args, result) {
 		e.Call("qjs_free_value", value)
@@ -146,6 +153,10 @@ func (e engine) invoke(function int, args ...uint32) bool {
 
 func (e engine) cell(i int) uint32     { return e.Note()[noteCells] + 8*uint32(i) }
 func (e engine) word(at uint32) uint32 { return le.Uint32(e.Read(at, 4)) }
+
+func (e engine) number(cell int) int64 {
+	return int64(math.Float64frombits(le.Uint64(e.Read(e.cell(cell), 8))))
+}
 
 // put copies bytes into the engine's memory, with a NUL after them.
 func (e engine) put(b []byte) uint32 {
@@ -198,7 +209,7 @@ func (e engine) call(values []byte) uint32 {
 	f := e.Find(e.Bytes(bytesAt(0)), len(args))
 	for i, letter := range f.Takes {
 		if letter == 'n' {
-			args[i].Number = int64(math.Float64frombits(le.Uint64(e.Read(e.cell(i), 8))))
+			args[i].Number = e.number(i)
 		} else {
 			args[i] = bytesAt(i + 1)
 		}

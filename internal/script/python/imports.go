@@ -20,7 +20,7 @@ var preloaded = [...][]string{
 	strings.Fields(`wasched argparse base64 binascii bisect calendar collections collections.abc contextlib copy csv dataclasses datetime
 		decimal enum fnmatch functools glob hashlib heapq hmac json logging operator pathlib random re secrets shutil string struct
 		tempfile textwrap traceback typing urllib urllib.parse uuid warnings zoneinfo _strptime
-		encodings.ascii encodings.latin_1 encodings.utf_8_sig`),
+		encodings.ascii encodings.latin_1 encodings.utf_8_sig _wasched.patterns`),
 	strings.Fields(`email email.message email.parser email.utils encodings.idna getpass gzip html http http.client http.cookiejar
 		http.cookies importlib.resources importlib.util ipaddress mimetypes netrc platform queue select selectors socket ssl
 		urllib.error urllib.request zipfile _wasched.web`),

@@ -38,15 +38,26 @@ func (e *Engine) Load(ctx context.Context, s *source.Source) (*bridge.Script, er
 		files[name] = script.Share(content)
 	}
 	script.Main, script.Own = path.Join(runtime.OwnPath, s.Main), runtime.NewFolder(files)
-	listed := strings.Join(topModules(s), "\x00")
-	script.Extra = map[string]bridge.Function{
-		"bytecode": {Takes: "bb", Call: func(r *bridge.Run, a []bridge.Arg) int64 { return r.Reply(a[1], bytecode[r.Text(a[0], maxPath)]) }},
-		"modules":  {Takes: "b", Call: func(r *bridge.Run, a []bridge.Arg) int64 { return r.Reply(a[0], listed) }},
+	script.Extra = functions(topModules(s), bytecode, nil)
+	patterns, err := e.patterns(ctx, script, s, reached)
+	for key, compiled := range patterns {
+		patterns[key] = script.Share(compiled)
 	}
-	return script, nil
+	script.Extra = functions(topModules(s), bytecode, patterns)
+	return script, err
 }
 
-const maxPath = 4096
+// functions returns those by which a run gets what the load has prepared.
+func functions(modules []string, bytecode, patterns map[string]string) map[string]bridge.Function {
+	lookUp := func(table map[string]string) bridge.Function {
+		return bridge.Function{Takes: "bb", Call: func(r *bridge.Run, a []bridge.Arg) int64 { return r.Reply(a[1], table[string(r.Bytes(a[0]))]) }}
+	}
+	listed := strings.Join(modules, "\x00")
+	return map[string]bridge.Function{
+		"bytecode": lookUp(bytecode), "pattern": lookUp(patterns),
+		"modules": {Takes: "b", Call: func(r *bridge.Run, a []bridge.Arg) int64 { return r.Reply(a[0], listed) }},
+	}
+}
 
 // topModules returns the modules and packages that a script has beside its main file, and that
 // one. A lone file has none, so that a job may be called "email" and still import that.
@@ -78,7 +89,7 @@ func (e *Engine) compile(ctx context.Context, plugin *runtime.Plugin, name, text
 			return nil, err
 		}
 		var bytecode, mistake strings.Builder
-		spec := bridge.Preparing("", path.Join(runtime.OwnPath, name))
+		spec := bridge.Preparing("", "compiler", path.Join(runtime.OwnPath, name))
 		spec.Stdin, spec.Stdout, spec.Stderr = strings.NewReader(text), &bytecode, &mistake
 		result := compiler.Run(ctx, spec)
 		if result.Err == nil {

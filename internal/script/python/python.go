@@ -54,7 +54,7 @@ func (e *Engine) start(ctx context.Context, level int) (*bridge.Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &bridge.Script{Engine: plugin, Image: image, Drive: func(r *bridge.Run) {
+	return &bridge.Script{Engine: plugin, Image: image, Extra: functions(nil, nil, nil), Drive: func(r *bridge.Run) {
 		function, entry := image.Note[0], image.Note[1]
 		r.CallIndirect(entry, function, 0, 0, 0) // its vectorcall, with no arguments
 		r.Exit(1)                                // it returns only if it could not even fail, for want of memory
@@ -71,13 +71,14 @@ func makeImage(ctx context.Context, plugin *runtime.Plugin, level int) (*runtime
 	})
 	modules := slices.Concat(preloaded[:level+1]...)
 	boot := &bridge.Script{Own: runtime.NewFolder(files), Drive: func(r *bridge.Run) { r.Call("_start") }}
-	boot.Extra = map[string]bridge.Function{"ready": {Takes: "nn", Call: func(r *bridge.Run, a []bridge.Arg) int64 {
+	boot.Extra = functions(nil, nil, nil)
+	boot.Extra["ready"] = bridge.Function{Takes: "nn", Call: func(r *bridge.Run, a []bridge.Arg) int64 {
 		// The arguments are the function's address, and where its type says how far into it the entry is.
 		word := func(at uint32) uint32 { return binary.LittleEndian.Uint32(r.Read(at, 4)) }
 		function := uint32(a[0].Number)
 		r.Pause = []uint32{function, word(function + word(uint32(a[1].Number)))}
 		return 0
-	}}}
+	}}
 	var said strings.Builder
 	spec := bridge.Preparing(append([]string{"python", "-I", "-B", "-X", "utf8", runtime.OwnPath + "/boot.py"}, modules...)...)
 	spec.Stderr = &said

@@ -26,12 +26,12 @@ func TestASharedStartIsPutBackWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer zeros.Close()
-	p, real := New(), pagemap
+	p, kernels := New(), pagemap
 	defer p.Close()
-	defer func() { pagemap = real }()
+	defer func() { pagemap = kernels }()
 	p.Put(dirty(t, p, limit, limit)) // which is no use to the others
 	for run := range 40 {
-		if pagemap = real; run%8 == 7 {
+		if pagemap = kernels; run%8 == 7 {
 			pagemap = func() int { return -1 }
 		}
 		m, err := p.Get(limit, shared)

@@ -16,7 +16,11 @@ const packaged = { from: Buffer.from, byteLength: Buffer.byteLength, isEncoding:
 function fromText(text: string, encoding: string): Buffer {
   if (encoding === "utf8") return asBuffer(encode(text));
   if (encoding !== "base64" && encoding !== "base64url") return packaged.from(text, encoding);
-  const digits = text.split("=", 1)[0].replaceAll("-", "+").replaceAll("_", "/").replace(/[^A-Za-z0-9+/]/g, "");
+  const digits = text
+    .split("=", 1)[0]
+    .replaceAll("-", "+")
+    .replaceAll("_", "/")
+    .replace(/[^A-Za-z0-9+/]/g, "");
   return asBuffer(Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits));
 }
 

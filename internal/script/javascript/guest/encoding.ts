@@ -32,7 +32,10 @@ export class TextDecoder {
   #begun = false;
 
   constructor(label = "utf-8", options: DecoderOptions = {}) {
-    this.encoding = label.trim().toLowerCase().replace(/^utf8$/, "utf-8");
+    this.encoding = label
+      .trim()
+      .toLowerCase()
+      .replace(/^utf8$/, "utf-8");
     this.fatal = Boolean(options.fatal);
     this.ignoreBOM = Boolean(options.ignoreBOM);
     // A package may make one as it is loaded into the image, when the host cannot be called.

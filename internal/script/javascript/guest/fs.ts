@@ -146,7 +146,8 @@ function mkdtempSync(prefix: string): string {
 
 function rmSync(path: Path, options?: Options): void {
   const found = statSync(path, { throwIfNoEntry: !options?.force }, false);
-  if (!found?.isDirectory()) return found && unlinkSync(path);
+  if (found && !found.isDirectory()) unlinkSync(path);
+  if (!found?.isDirectory()) return;
   if (!options?.recursive) check(EISDIR, "rm", path);
   for (const entry of entriesOf(pathOf(path))) rmSync(`${entry.parentPath}/${entry.name}`, options);
   rmdirSync(path);

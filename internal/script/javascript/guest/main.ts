@@ -2,12 +2,13 @@
 
 import "./first.ts";
 import { console, describe } from "./console.ts";
+import { cells } from "./host.ts";
 import { nextTask } from "./loop.ts";
 import { builtIn } from "./modules.ts";
-import { emit, exit } from "./process.ts";
+import { emit, exit, leave } from "./process.ts";
 import { installStackTraces } from "./stack.ts";
 
-export { cells } from "./host.ts";
+export { cells };
 
 const rejections = new Map<Promise<unknown>, unknown>();
 let finished = false;
@@ -23,17 +24,18 @@ export function start(script: (modules: typeof builtIn) => Promise<void>): void 
   });
 }
 
-/** Does the next thing, once the engine has no job of its own. */
-export function turn(): void {
+/** Does the next thing, once the engine has no job of its own. Returns false at the end, with the exit code in the first cell. */
+export function turn(): false | undefined {
   for (const [promise, reason] of rejections) {
     rejections.delete(promise);
     if (!emit("unhandledRejection", reason, promise)) uncaught(reason);
     return;
   }
   const task = nextTask();
-  if (task) task();
-  else if (finished) exit();
-  else exit(13, "the script awaits a promise that nothing will settle");
+  if (task) return void task();
+  if (!finished) exit(13, "the script awaits a promise that nothing will settle");
+  cells[0] = leave(); // returning is quicker than being unwound
+  return false;
 }
 
 /** Fails the run, unless the script listens for that. */

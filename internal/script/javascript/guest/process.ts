@@ -32,15 +32,20 @@ export function emit(event: string, ...args: unknown[]): boolean {
 
 let exiting = false;
 
-/** Ends the run. The reason is for its record. */
-export function exit(code?: number | string | null, reason = ""): void {
+/** Tells the listeners that the run ends, and returns its exit code. */
+export function leave(code?: number | string | null): number {
   process.exitCode = code ?? process.exitCode;
   if (!exiting) {
     exiting = true;
     emit("exit", Number(process.exitCode ?? 0));
   }
   const last = Number(process.exitCode ?? 0);
-  call("exit", Number.isInteger(last) ? last : 1, reason);
+  return Number.isInteger(last) ? last : 1;
+}
+
+/** Ends the run. The reason is for its record. */
+export function exit(code?: number | string | null, reason = ""): void {
+  call("exit", leave(code), reason);
 }
 
 function output(fd: number) {

@@ -1,15 +1,39 @@
 """Makes an image: imports the modules that the arguments name, and stops in a call to the host."""
 
 import gc
+import os
 import sys
 import time
+from importlib.machinery import ModuleSpec
 
 STARTUP = frozenset(sys.modules).union(sys.builtin_module_names)
 
-sys.path.insert(0, "/plugin")
+# The bridge's modules are compiled into the image, since a run has other files at /plugin.
+BRIDGE = {}
+for file in ["ssl.py", "wasched.py", *["_wasched/" + name for name in os.listdir("/plugin/_wasched")]]:
+    with open("/plugin/" + file, "rb") as text:
+        BRIDGE[file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")] = compile(text.read(), "<wasched>/" + file, "exec")
+
+
+class Bridge:
+    """Finds and loads those."""
+
+    @classmethod
+    def find_spec(cls, name: str, *where: object) -> ModuleSpec | None:
+        return ModuleSpec(name, cls, is_package=name == "_wasched") if name in BRIDGE else None  # type: ignore[arg-type]
+
+    @staticmethod
+    def create_module(spec: ModuleSpec) -> None:
+        return None
+
+    @staticmethod
+    def exec_module(module: object) -> None:
+        exec(BRIDGE[vars(module)["__name__"]], vars(module))
+
+
+sys.meta_path.insert(0, Bridge)
 from _wasched import host, importer, localtime, run, threads  # noqa: E402
 
-del sys.path[0]
 importer.install(STARTUP)
 localtime.mend_time()
 threads.mend()
@@ -17,9 +41,7 @@ run.prepare()
 for name in sys.argv[1:]:
     __import__(name)
 
-# A run has other files at /plugin, and should not walk the image's objects when it collects.
-for path in [path for path in sys.path_importer_cache if path.startswith("/plugin")]:
-    del sys.path_importer_cache[path]
+# A run should not walk the image's objects when it collects.
 gc.collect()
 gc.freeze()
 

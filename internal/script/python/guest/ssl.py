@@ -229,7 +229,7 @@ def get_default_verify_paths() -> DefaultVerifyPaths:
     return DefaultVerifyPaths(MACHINE_AUTHORITIES, None, "SSL_CERT_FILE", MACHINE_AUTHORITIES, "SSL_CERT_DIR", "")
 
 
-def DER_cert_to_PEM_cert(der: bytes) -> str:  # noqa: N802
+def DER_cert_to_PEM_cert(der: bytes) -> str:
     import base64
 
     return f"-----BEGIN CERTIFICATE-----\n{base64.encodebytes(der).decode()}-----END CERTIFICATE-----\n"

@@ -14,7 +14,12 @@ async function main() {
   fs.renameSync(`${folder}/copy`, `${folder}/moved`);
   fs.utimesSync(file, 1, new Date(86_400_000));
   console.log(fs.readdirSync(folder, { recursive: true }).sort(), fs.statSync(file).mtime, fs.readFileSync(`${folder}/moved`).length);
-  console.log(fs.readdirSync(folder, { withFileTypes: true }).map((entry) => `${entry.name} ${entry.isDirectory()}`).sort());
+  console.log(
+    fs
+      .readdirSync(folder, { withFileTypes: true })
+      .map((entry) => `${entry.name} ${entry.isDirectory()}`)
+      .sort(),
+  );
   const fd = fs.openSync(file, "r+");
   const room = Buffer.alloc(4);
   console.log(fs.writeSync(fd, "ON", 0), fs.readSync(fd, room, 0, 4, 0), room, fs.fstatSync(fd).size);

@@ -4,11 +4,11 @@ import marshal
 import sys
 
 
-def main(path: str) -> int:
+def main(args: list[str]) -> int:
     """Turn standard input into bytecode on standard output, or else into JSON about its mistake on standard error."""
     errors, sys.stderr = sys.stderr, None  # nobody would read a warning
     try:
-        sys.stdout.buffer.write(marshal.dumps(compile(sys.stdin.buffer.read(), path, "exec", dont_inherit=True)))
+        sys.stdout.buffer.write(marshal.dumps(compile(sys.stdin.buffer.read(), args[0], "exec", dont_inherit=True)))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         from _json import encode_basestring_ascii
 

@@ -15,7 +15,7 @@ NOT_FOUND, DENIED, INVALID, LIMIT, IO, AGAIN = range(-1, -7, -1)
 
 _ROOT = 3
 _result = memoryview(bytearray(24)).cast("q")
-_room = memoryview(bytearray(4096))
+_room = memoryview(bytearray(16 << 10))
 
 
 def call(name: bytes, *args: Argument) -> int:

@@ -1,9 +1,8 @@
-"""Finds the bridge's modules and a script's bytecode, and mends standard modules as they load."""
+"""Finds a script's bytecode, and mends standard modules as they load."""
 
 from __future__ import annotations
 
 import marshal
-import os
 import sys
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 
@@ -27,7 +26,6 @@ MENDS = {
     "_sqlite3": ("library", "mend_sqlite"),
 }
 
-_bridge: dict[str, CodeType] = {}
 _startup: frozenset[str] = frozenset()
 
 
@@ -35,18 +33,8 @@ class ScriptLoader(SourceFileLoader):
     """Loads a file of the script's, from the bytecode that the host has if it has any."""
 
     def get_code(self, fullname: str) -> CodeType | None:
-        bytecode = host.answer(b"bytecode", os.fsencode(self.path))
+        bytecode = host.answer(b"bytecode", self.path.encode(errors="replace"))
         return marshal.loads(bytecode) if bytecode else super().get_code(fullname)
-
-
-class BridgeLoader:
-    """Loads a module of the bridge, from the image."""
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        exec(_bridge[module.__name__], vars(module))
 
 
 class MendingLoader:
@@ -71,14 +59,26 @@ class Finder:
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name in _bridge:
-            return ModuleSpec(name, BridgeLoader())  # type: ignore[arg-type]
         for finder in sys.meta_path if name in MENDS else ():
             if finder is not Finder and (spec := finder.find_spec(name, path, target)) and spec.loader:
                 if not isinstance(spec.loader, ScriptLoader):
                     spec.loader = MendingLoader(spec.loader)  # type: ignore[assignment]
                 return spec
+        return find_compiled(name, (sys.path if path is None else path)[:1])
+
+
+def find_compiled(name: str, first: Sequence[str]) -> ModuleSpec | None:
+    """Find a module that the host has compiled, if it is in the first folder to look in. That spares the search."""
+    if not first or name in _startup:
         return None
+    stem = f"{first[0]}/{name.rpartition('.')[2]}"
+    for file in stem + "/__init__.py", stem + ".py":
+        if host.call(b"bytecode", file.encode(errors="replace"), b""):
+            spec = ModuleSpec(name, ScriptLoader(name, file), origin=file)
+            spec.has_location, spec.cached = True, file + "c"
+            spec.submodule_search_locations = None if file == stem + ".py" else [stem]
+            return spec
+    return None
 
 
 def find_in_script(path: str) -> FileFinder:
@@ -89,14 +89,10 @@ def find_in_script(path: str) -> FileFinder:
 
 
 def install(startup: frozenset[str]) -> None:
-    """Take the bridge's modules into the image. Startup are those that a script cannot hide."""
+    """Put the finders in place. Startup are the modules that a script cannot hide."""
     global _startup
     _startup = startup
-    for name in ["ssl", "wasched", *["_wasched." + file[:-3] for file in os.listdir(OWN + "/_wasched")]]:
-        path = name.replace(".", "/") + ".py"
-        with open(f"{OWN}/{path}", "rb") as file:
-            _bridge[name] = compile(file.read(), f"<wasched>/{path}", "exec", dont_inherit=True)
-    sys.meta_path.insert(0, Finder)
+    sys.meta_path.insert(1, Finder)  # after that of the bridge
     sys.path_hooks.insert(0, find_in_script)
 
 

@@ -34,7 +34,7 @@ class Loop(BaseSelectorEventLoop):
         ssl_handshake_timeout: float | None = None,
         **options: object,
     ) -> object:
-        secure = sslcontext._secure(rawsock, server_hostname, ssl_handshake_timeout or 60)  # type: ignore[attr-defined]
+        secure = sslcontext._secure(rawsock, server_hostname, ssl_handshake_timeout or 60)
         return self._make_socket_transport(rawsock, protocol, waiter, extra=secure)  # type: ignore[attr-defined]
 
     async def start_tls(  # type: ignore[override]
@@ -50,7 +50,7 @@ class Loop(BaseSelectorEventLoop):
         while transport.get_write_buffer_size():
             await asyncio.sleep(0.001)
         rawsock = transport.get_extra_info("socket")._sock
-        secure = sslcontext._secure(rawsock, server_hostname, ssl_handshake_timeout or 60)  # type: ignore[attr-defined]
+        secure = sslcontext._secure(rawsock, server_hostname, ssl_handshake_timeout or 60)
         transport._extra.update(secure)  # type: ignore[attr-defined]
         transport.set_protocol(protocol)
         return transport

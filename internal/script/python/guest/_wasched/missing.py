@@ -4,7 +4,7 @@ import os
 import sys
 
 NO_PROCESSES = "wasched runs no subprocesses"
-PROCESS_MODULES = {"_multiprocessing", "_posixsubprocess", "_posixshmem"}
+PROCESS_MODULES = {"multiprocessing", "_multiprocessing", "_posixsubprocess", "_posixshmem"}
 PROCESS_FUNCTIONS = ("system", "popen", "fork", "exec", "spawn", "posix_spawn", "kill", "wait", "pipe")
 
 
@@ -30,11 +30,11 @@ def advise(error: BaseException) -> str:
         return NO_PROCESSES
     package, _, name = error.name.rpartition(".")
     if not isinstance(error, ModuleNotFoundError):
-        package, name = error.name, str(getattr(error, "name_from", ""))
-    for folder in getattr(sys.modules.get(package), "__path__", []) if package else ["/plugin"]:
-        for file in os.listdir(folder) if os.path.isdir(folder) else ():
-            if file.startswith(name + ".") and file.endswith((".so", ".pyd")):
-                return f"{file} is a C extension, which wasched cannot load: use a package in pure Python"
+        package, name = error.name, str(error).partition("'")[2].partition("'")[0]  # cannot import name 'x'
+    folder = "/plugin/" + package.replace(".", "/")
+    for file in os.listdir(folder) if os.path.isdir(folder) else ():
+        if file.startswith(name + ".") and file.endswith((".so", ".pyd")):
+            return f"{file} is a C extension, which wasched cannot load: use a package in pure Python"
     if package or not isinstance(error, ModuleNotFoundError):
         return ""
     if name in sys.stdlib_module_names:

@@ -29,6 +29,7 @@ def prepare() -> None:
     """Change what is the same for all runs."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # a timeout loses no line
+    gc.set_threshold(20_000)  # Python's own 700 has a tenth of a large import go to collecting
     os.access = access  # type: ignore[assignment]
 
 
@@ -47,10 +48,9 @@ def access(path: str, mode: int, *, dir_fd: int | None = None, **options: bool) 
 def resume() -> None:
     """Begin a run. The host calls this, and it does not return."""
     sys.argv = os.fsdecode(host.answer(b"arguments")).split("\0")
-    if not sys.argv[0]:
-        from . import compiler
-
-        host.call(b"exit", compiler.main(sys.argv[1]), b"")
+    if not sys.argv[0]:  # it is no run of a job's, but one in which a module of the bridge does its part of a load
+        repair()
+        host.call(b"exit", __import__("_wasched." + sys.argv[1], fromlist=["main"]).main(sys.argv[2:]), b"")
     known = len(sys.modules)
     main = sys.modules["__main__"] = Module("__main__")
     code, failure = 0, ""
@@ -87,6 +87,8 @@ def repair() -> None:
             sys.modules["zoneinfo"].reset_tzpath()
     if modules := host.answer(b"modules"):
         importer.adopt(os.fsdecode(modules).split("\0"))
+        if "_wasched.patterns" in sys.modules:
+            sys.modules["_wasched.patterns"].install()
 
 
 def report(error: BaseException) -> tuple[int, str]:

@@ -108,7 +108,7 @@ class Endpoint:
 endpoints: dict[int, Endpoint] = {}
 
 
-class socket:  # noqa: N801
+class socket:
     """The base of socket.socket."""
 
     __slots__ = ("_family", "_fileno", "_timeout")
