@@ -1,16 +1,16 @@
 // Keeps a page live: it fetches the page again, and patches in what differs. Nodes that stay
 // are never replaced, so focus, scrolling, selection and typed text stay too.
-"use strict";
 
 const $ = (id) => document.getElementById(id);
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const fieldsOf = (form) => new URLSearchParams(Array.from(new FormData(form), ([name, value]) => [name, String(value)]));
 const headers = { Accept: "text/html" }; // so that a refusal is a page too
 
 let timer;
 let typing; // a timer of its own, which no refresh cancels
 let latest = 0; // counts requests, so that a slow answer never overwrites a newer one
 let pressed = false; // nothing moves under a pointer that is down
-let lastSeen = new Date();
+let lastSeen = Date.now();
 
 function patch(old, fresh) {
   if (old.isEqualNode(fresh)) return;
@@ -56,7 +56,7 @@ function show(fresh) {
   const following = !log || log.scrollHeight - log.scrollTop - log.clientHeight < 8;
   document.title = fresh.title;
   patch($("page"), fresh.getElementById("page"));
-  if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // its row has moved
+  if (focused !== document.activeElement && focused instanceof HTMLElement) focused.focus({ preventScroll: true }); // its row has moved
   if (following) followLog();
 }
 
@@ -78,12 +78,12 @@ async function refresh() {
   if (request !== latest) return;
 
   if (fresh?.getElementById("page")) {
-    lastSeen = new Date();
+    lastSeen = Date.now();
     say("offline", "");
     if (!pressed) show(fresh);
   } else {
     const why = fresh?.getElementById("sign-in") ? "Signed out: reload to sign in." : "Connection lost: trying again.";
-    say("offline", `${why} This page is ${Math.round((new Date() - lastSeen) / 1000)}s old.`);
+    say("offline", `${why} This page is ${Math.round((Date.now() - lastSeen) / 1000)}s old.`);
     document.title = "(offline) wasched";
   }
   // A daemon that answers slowly is asked less often.
@@ -104,7 +104,7 @@ async function submit(event) {
   form.sending = true;
   say("refused", "");
   try {
-    const body = new URLSearchParams(new FormData(form));
+    const body = fieldsOf(form);
     const response = await fetch(form.action, { method: "POST", headers, body, redirect: "manual" });
     if (response.type !== "opaqueredirect") {
       const message = parse(await response.text()).getElementById("message");
@@ -121,7 +121,7 @@ function search(event) {
   if (event.target.id !== "search") return;
   clearTimeout(typing);
   typing = setTimeout(() => {
-    history.replaceState(null, "", `?${new URLSearchParams(new FormData(event.target.form))}`);
+    history.replaceState(null, "", `?${fieldsOf(event.target.form)}`);
     refresh();
   }, 150);
 }
@@ -131,7 +131,7 @@ function shortcut(event) {
   if (event.key === "/" && $("search") && !event.target.matches("input") && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     $("search").focus();
-    $("search").select();
+    /** @type {HTMLInputElement} */ ($("search")).select();
   }
 }
 

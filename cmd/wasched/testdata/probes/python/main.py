@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -23,4 +23,4 @@ with tempfile.TemporaryFile() as nameless:
 print("root", os.getcwd(), sorted({"dev", "in", "job", "tmp", "home"} & set(os.listdir("."))))
 with open(os.devnull, "r+") as null:
     print("null", null.write("gone"), repr(null.read()))
-print("zone", datetime(2027, 6, 1, tzinfo=timezone.utc).astimezone(ZoneInfo("Europe/Berlin")))
+print("zone", datetime(2027, 6, 1, tzinfo=UTC).astimezone(ZoneInfo("Europe/Berlin")))
