@@ -38,6 +38,7 @@ func TestCluster(t *testing.T) {
 		"kills": clusterKills, "freeze": clusterFreeze, "cuts": clusterCuts, "restart": clusterRestart, "late": clusterLateResults,
 		"policies": clusterPolicies, "handover": clusterHandover, "files": clusterFiles, "anywhere": clusterFromAnywhere,
 		"memory": clusterMemory, "room": clusterRoom, "recall": clusterRecall, "edits": clusterEdits, "health": clusterHealth,
+		"scripts": clusterScripts,
 	} {
 		all.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, server) }) })
 	}

@@ -13,14 +13,16 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/wasched/wasched/internal/script/engines"
 )
 
 // patience is how long a script waits for something that must happen.
 const patience = 60 * time.Second
 
 func TestMain(m *testing.M) {
-	// testscript knows a command by argv[0], which for this child is /proc/self/exe.
-	if len(os.Args) > 1 && os.Args[1] == "precompile" {
+	// testscript knows a command by argv[0], which for these children is /proc/self/exe.
+	if len(os.Args) > 1 && (os.Args[1] == "precompile" || os.Args[1] == "bundle") {
 		main()
 		return
 	}
@@ -38,7 +40,7 @@ func TestMain(m *testing.M) {
 //	build DIR PATH              compile a Go guest of the checkout, which is $REPO
 //	start, signal, stopped      run a program in the background: see process_test.go
 //
-// The condition [race] holds under the race detector.
+// The condition [race] holds under the race detector, and [engines] if scripts can run.
 func TestScripts(t *testing.T) {
 	repo, err := filepath.Abs("../..")
 	if err != nil {
@@ -58,7 +60,10 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "race" {
+			if name == "engines" {
+				_, err := engines.Read(engines.JavaScript)
+				return err == nil || os.Getenv("WASCHED_TEST_ALL") == "1", nil
+			} else if name != "race" {
 				return false, errors.New("unknown condition")
 			}
 			info, ok := debug.ReadBuildInfo()

@@ -10,18 +10,18 @@ import (
 	"github.com/wasched/wasched/internal/scaffold"
 )
 
-const pythonLimits = `A script has Python's own library, its arguments, variables, secrets and folders. It cannot
-call wasched's functions, so it has no HTTP, state or wake; nor has it sockets, threads,
-subprocesses or C extensions.`
-
 func (a *app) newCommand() *cobra.Command {
 	language := "go"
 	cmd := &cobra.Command{
 		Use:   "new NAME",
-		Short: "Write the source of a plugin, with its SDK",
-		Long: `Write a small plugin and its SDK to src/NAME in the plugins folder, and print the command
-that builds it and the lines that make it a job. No file is replaced.`,
-		Example: `  wasched new report
+		Short: "Write a script, or the source of a plugin with its SDK",
+		Long: `Write a small job, and print the lines that schedule it. No file is replaced.
+
+A script in Python, JavaScript or TypeScript goes into the plugins folder, with its types for
+editors, and runs as it is. Any other language goes to src/NAME there, with its SDK and the
+command that builds it.`,
+		Example: `  wasched new poll --lang python
+  wasched new report
   wasched new sync --lang rust`,
 		Args:              needs("one name for the job", 1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -30,14 +30,16 @@ that builds it and the lines that make it a job. No file is replaced.`,
 			if err := config.ValidName(name); err != nil {
 				return usage(err)
 			}
-			source, err := scaffold.New(name, language, p.Config, p.Plugins)
+			source, err := scaffold.New(name, language, p.Plugins)
 			if err != nil {
 				return err
 			}
 			for _, path := range source.Files {
 				fmt.Println("wrote", path)
 			}
-			fmt.Printf("\nIt needs %s\n", source.Needs)
+			if source.Needs != "" {
+				fmt.Printf("\nIt needs %s\n", source.Needs)
+			}
 			printStep("Fetch that, once:", source.Setup)
 			printStep("Build it:", source.Build)
 			if file, err := a.load(); err == nil && file.Find(name) != nil {
@@ -46,9 +48,6 @@ that builds it and the lines that make it a job. No file is replaced.`,
 				printStep("Add this to "+p.Config+":", source.Entry)
 			}
 			printStep("Try it:", "wasched exec "+scaffold.ShellWord(name))
-			if language == "python" {
-				fmt.Printf("\n%s\n", pythonLimits)
-			}
 			return nil
 		},
 	}

@@ -304,7 +304,7 @@ func TestMaySee(t *testing.T) {
 
 func TestEqualComparesEveryField(t *testing.T) {
 	base, other := NewJob("a"), mustParse(t, everyKey).Jobs[0]
-	other.Enabled, other.After = false, []string{"backup"}
+	other.Enabled, other.After, other.Exact, other.Inline, other.Request = false, []string{"backup"}, true, &Inline{}, &Request{}
 	for field := range reflect.TypeFor[Job]().Fields() {
 		changed := *base
 		reflect.ValueOf(&changed).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(*other).FieldByIndex(field.Index))

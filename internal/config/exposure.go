@@ -75,6 +75,12 @@ func (f *File) eachSecretFile(visit func(file string, key ...string)) {
 	}
 }
 
+// SecretFiles returns the files that secrets, requests and notify read.
+func (f *File) SecretFiles() (files []string) {
+	f.eachSecretFile(func(file string, _ ...string) { files = append(files, file) })
+	return files
+}
+
 func (f *File) grantees() grantees {
 	granted, seen := grantees{}, map[string]bool{}
 	for _, job := range f.Jobs {

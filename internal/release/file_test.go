@@ -22,7 +22,7 @@ func reread(file *tracked) bool {
 
 func TestFileThatWasReadEarlyIsReadAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		file := &tracked{path: filepath.Join(t.TempDir(), "file")}
+		file := &tracked{path: filepath.Join(t.TempDir(), "file"), lookAt: lookAt}
 		write(t, file.path, "one")
 		reread(file)
 		time.Sleep(settle)
@@ -55,7 +55,7 @@ func TestChangesAreSeenFromOutside(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				path := filepath.Join(t.TempDir(), "file")
 				dated(t, path, "one")
-				file := &tracked{path: path}
+				file := &tracked{path: path, lookAt: lookAt}
 				reread(file)
 				time.Sleep(settle)
 				reread(file)

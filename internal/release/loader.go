@@ -46,6 +46,7 @@ type Loader struct {
 
 	indexed *config.File
 	entries map[string][]string // for each plugin that it names, the exports that enabled jobs call
+	secrets map[string]string   // for each folder that would bring one into a script, the file of a secret
 	hinted  map[string]bool     // what Unnamed has returned
 	pending bool                // the last look met a file that was being written or compiled
 	writing atomic.Bool         // it met one that was being written

@@ -337,7 +337,7 @@ func TestPluginLastsAsLongAsARelease(t *testing.T) {
 func TestOnlyARenamedFileIsWholeAtOnce(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, Main, "one")
-	w, file := watch(t, Main, "plugins"), &tracked{path: Main}
+	w, file := watch(t, Main, "plugins"), &tracked{lookAt: lookAt, path: Main}
 	file.observe(w.renamed)
 	for _, c := range []struct {
 		how    string

@@ -12,7 +12,7 @@ func TestPipeIsRefusedWithoutWaitingForAWriter(t *testing.T) {
 	withLoader(t, func(f *fixture) {
 		must(t, syscall.Mkfifo("plugins/a.wasm", 0o644))
 		f.start(Main, jobA)
-		f.want("", "plugins/a.wasm: this is a pipe or a device, not a WebAssembly file")
+		f.want("", "plugins/a.wasm: this is a pipe or a device, not a file")
 	})
 }
 

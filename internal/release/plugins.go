@@ -21,6 +21,7 @@ var errHeld = errors.New("the leader's copy is older than one that the cluster h
 // index notes which plugins the jobs name, and stops following those that none needs.
 func (l *Loader) index(file *config.File, jobs []*config.Job, needs func(*config.Job) bool) {
 	l.indexed, l.entries = file, map[string][]string{}
+	l.secrets = foldersOfSecrets(file)
 	for _, job := range jobs {
 		name := PluginOf(job)
 		if job.Request != nil {
@@ -35,6 +36,22 @@ func (l *Loader) index(file *config.File, jobs []*config.Job, needs func(*config
 		l.entries[name] = entries
 	}
 	maps.DeleteFunc(l.files, func(name string, _ *tracked) bool { return name != Main && l.entries[name] == nil })
+}
+
+// foldersOfSecrets returns what [Loader.secrets] holds. File may be nil.
+func foldersOfSecrets(file *config.File) map[string]string {
+	folders := map[string]string{}
+	if file == nil {
+		return folders
+	}
+	for _, secret := range file.SecretFiles() {
+		for at := range upwards(filepath.Join(resolve(filepath.Dir(secret)), filepath.Base(secret))) {
+			if folders[at] = secret; strings.HasPrefix(filepath.Base(at), ".") { // a script leaves out what is hidden
+				break
+			}
+		}
+	}
+	return folders
 }
 
 // readPlugins gives r a new set of files, with the indexed plugins. Edited says that its
@@ -87,6 +104,8 @@ func (l *Loader) readPlugin(name string, force bool) (*tracked, error) {
 		return t, ErrNotReady
 	case t.err != nil:
 		return t, t.err
+	case t.look.files != 0 && len(l.secrets) > 0 && l.secrets[resolve(t.look.path)] != "":
+		return t, fmt.Errorf("the file of a secret, %s, would become part of this script: keep it outside the folder", l.secrets[resolve(t.look.path)])
 	}
 	t.program = l.cache.program(t.hash)
 	read := func(_ context.Context, hash string) ([]byte, error) {
