@@ -106,9 +106,12 @@ func (r *request) do(req *http.Request, account *descriptor.Account) (*http.Resp
 	if _, set := req.Header["User-Agent"]; !set {
 		req.Header.Set("User-Agent", "wasched")
 	}
-	client := http.Client{Transport: gate{r.network, account}, CheckRedirect: redirect}
-	if r.noRedirect {
-		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := http.Client{Transport: gate{r.network, account}}
+	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		if r.noRedirect || r.keepMethod && next.Method != via[len(via)-1].Method && next.Response.StatusCode != http.StatusSeeOther {
+			return http.ErrUseLastResponse
+		}
+		return redirect(next, via)
 	}
 	return client.Do(req)
 }

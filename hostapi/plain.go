@@ -32,13 +32,13 @@ func (r Request) prepare() (*request, error) {
 }
 
 // Do sends the request on a network, where its own host counts as granted, and has read take the
-// response. It returns the error of either.
+// response. It returns the error of either. A 301 or 302 that would make a GET of it is not followed.
 func (r Request) Do(ctx context.Context, n Network, read func(status int, body io.Reader) error) error {
 	req, err := r.prepare()
 	if err != nil {
 		return err
 	}
-	n.Hosts, req.network = append(slices.Clip(n.Hosts), Grant{origin: req.to}), &n
+	n.Hosts, req.network, req.keepMethod = append(slices.Clip(n.Hosts), Grant{origin: req.to}), &n, true
 	var account descriptor.Account
 	if !n.Client.pay(&account) {
 		return errNoDescriptor

@@ -25,6 +25,7 @@ type request struct {
 	length     int64 // as its Content-Length header has it, or -1
 	timeout    time.Duration
 	noRedirect bool
+	keepMethod bool // a redirect is followed only with the same method, or as a 303
 
 	exchange
 }

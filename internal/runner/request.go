@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -83,11 +84,14 @@ func showBody(out io.Writer, body string) {
 }
 
 // partsOf returns a secret, and the parts of it that a server may echo alone: the token after
-// "Bearer", or the path and the query of a URL.
+// "Bearer", or the sign-in, the path and the query of a URL.
 func partsOf(value string) []string {
 	parts := []string{value}
 	if u, err := url.Parse(value); err == nil && u.Host != "" {
 		password, _ := u.User.Password()
+		if u.User != nil {
+			parts = append(parts, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+		}
 		value = password + " " + u.Path + " " + u.EscapedPath() + " " + u.RawQuery
 	}
 	for _, part := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" /&=", r) }) {

@@ -26,6 +26,8 @@ func TestRequestJobs(t *testing.T) {
 			fmt.Fprintf(w, "%s %s %s %d\x1b[2J", r.Method, r.Header.Get("Content-Type"), body, len(token))
 		case "/away":
 			http.Redirect(w, r, other.URL, http.StatusFound)
+		case "/done":
+			http.Redirect(w, r, "/", http.StatusSeeOther)
 		case "/long":
 			fmt.Fprint(w, strings.Repeat("x", 2040), token, strings.Repeat("y", 1<<20))
 		case "/cut":
@@ -40,6 +42,7 @@ func TestRequestJobs(t *testing.T) {
 	defer server.Close()
 	t.Setenv("AUTH", "Bearer swordfish-5f1c9a")
 	t.Setenv("PING", server.URL+"/ping/swordfish-77")
+	t.Setenv("BASIC", strings.Replace(server.URL, "//", "//me:swordfish@", 1)+"/none")
 	const signed = `headers.authorization.env = "AUTH"`
 	for entry, want := range map[string]string{
 		`request = "$URL"`: `ok 0: HTTP 200 OK|GET   0\x1b[2J|`,
@@ -50,6 +53,9 @@ func TestRequestJobs(t *testing.T) {
 		`request.env = "ABSENT"`:                                                          "failed 125: secret request.url: the variable ABSENT is not set",
 		`request = "$URL/away"`:                                                           "failed 1: a redirect was refused",
 		`request = { url = "$URL/away", headers.X-Key = 1 }, hosts = "` + other.URL + `"`: "ok 0: HTTP 200 OK|elsewhere []|",
+		`request = { url = "$URL/away", body = "a" }`:                                     "failed 1: HTTP 302 Found",
+		`request = { url = "$URL/done", body = "a" }`:                                     "ok 0: HTTP 200 OK|GET",
+		`request.url.env = "BASIC"`:                                                       "no /none for Basic ***|",
 		`request = "$URL/cut"`:                                                            "unexpected EOF",
 		`request = "$URL/silent", timeout = "20ms"`:                                       "timeout 124: timed out after 20ms",
 		`request = "$URL", tags = "simulated"`:                                            "failed 125: the request was not sent",

@@ -147,6 +147,13 @@ PermissionError is granted only for HTTP
 `)
 }
 
+func TestConnectingAloneOnAnHTTPGrantFails(t *testing.T) {
+	const probe = "import os, socket; socket.create_connection(('127.0.0.1', int(os.environ['GONE'].split(':')[2])))"
+	if got := online(t).run(t.Context(), load(t, folder("a.py", probe))); got.Err == nil || !strings.Contains(got.Err.Error(), `add "tcp://127.0.0.1:`) {
+		t.Errorf("it ended as %+v", got)
+	}
+}
+
 func TestPythonOnASocketGrant(t *testing.T) {
 	r := online(t)
 	r.host.Network.Client = hostapi.NewClient(hostapi.ClientOptions{RootCAs: x509.NewCertPool()}) // which trusts nobody

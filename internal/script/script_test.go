@@ -134,6 +134,12 @@ func TestHowARunEnds(t *testing.T) {
 			"Traceback (most recent call last):\n  File \"/plugin/main.py\", line 3, in <module>\n    lib.fail()\n  File \"/plugin/lib.py\", line 2, in fail\n"},
 		{py("import atexit, sys; atexit.register(print, 'bye', file=sys.stderr); 1/0"), runtime.Failed, 1, "ZeroDivisionError: division by zero", "bye\n"},
 		{py("import wasched; wasched.state['a'] = []; wasched.state['a'].append({1})"), runtime.Failed, 1, "not JSON serializable", ""},
+		{py("import wasched; wasched.state['a'] = [{'b': {42: 1}}]"), runtime.Failed, 1, "write str(42)", ""},
+		{py("import sys, io; sys.stdout = io.TextIOWrapper(sys.stdout.detach())"), runtime.OK, 0, "", ""},
+		{py("import os, time; os.environ['TZ'] = 'JST-9'; time.localtime()"), runtime.Failed, 1, "not a time zone's name", ""},
+		{py("open('state.json', 'w')"), runtime.Failed, 1, `grant with ":rw"`, ""},
+		{py("import asyncio; asyncio.run(asyncio.create_subprocess_exec('ls'))"), runtime.Failed, 1, "wasched runs no subprocesses", ""},
+		{py("from multiprocessing.managers import BaseManager\nclass Unused(BaseManager): pass"), runtime.OK, 0, "", ""},
 		{py("def f(): f()\nf()"), runtime.Failed, 1, "RecursionError", ""},
 		{py("import threading; threading.Thread().start()"), runtime.Failed, 1, "wasched runs no threads", ""},
 		{py("import subprocess; subprocess.run(['ls'], capture_output=True)"), runtime.Failed, 1, "wasched runs no subprocesses", ""},
@@ -161,6 +167,9 @@ func TestHowARunEnds(t *testing.T) {
 		{js("const f = (): number => f() + 1; f()"), runtime.Failed, 1, "RangeError: Maximum call stack", ""},
 		{js("const f = async (): Promise<void> => { await f() }; await f()"), runtime.Failed, 1, "RangeError: Maximum call stack", ""},
 		{js("new Date().toLocaleString('en-US', { timeZone: 'Asia/Tokyo' })"), runtime.Failed, 1, "has no Intl", ""},
+		{js("import fs from 'fs'; fs.statSync('/').birthtimeMs"), runtime.Failed, 1, "knows no birthtimeMs", ""},
+		{js("import { createSign } from 'node:crypto'; createSign()"), runtime.Failed, 1, "node:crypto has no createSign", ""},
+		{js("import './lib.cjs'", "lib.cjs", "if (!module.parent) throw 1"), runtime.OK, 0, "", ""},
 		{js("import './lib'", "lib.js", "for (;;);"), runtime.Timeout, 0, "timed out after", ""},
 		{js("setInterval(() => {}, 1)"), runtime.Timeout, 0, "timed out after", ""},
 		{js("/(a+)+$/.test('a'.repeat(99) + 'b')"), runtime.Timeout, 0, "timed out after", ""},
@@ -194,7 +203,7 @@ func TestMistakesAreFoundAtLoad(t *testing.T) {
 		{folder("a.js", "\n\n/(/.test('')"), "a.js:3: "},
 		{folder("a.js", "\n\n/(?<a>.)\\k<b>/u.test('')"), "a.js:3: SyntaxError"},
 		{folder("a.js", `import "node:child_process"`), "a.js:1: node:child_process is not available"},
-		{folder("main.js", `import "p"`, "node_modules/p/index.js", "\ntry { require('https') } catch {}"), "node_modules/p/index.js:2: node:https is not available"},
+		{folder("main.js", `import "p"`, "node_modules/p/index.js", "\nrequire('https')"), "node_modules/p/index.js:2: node:https is not available"},
 		{folder("a.js", `import "zod"`), `a.js:1: cannot find "zod": a script brings its own modules`},
 		{folder("main.js", `import { b } from "./lib.mjs"; b()`, "lib.mjs", "export const a = 1"), `main.js:1: No matching export in "lib.mjs" for import "b"`},
 	} {
@@ -223,11 +232,19 @@ func TestPythonLosesNothingThatItLeftOpen(t *testing.T) {
 	r.want(t, folder("main.py", `import gzip, lib, os
 plain = open("/out/plain", "w"); plain.write("a")
 packed = gzip.open("/out/packed", "wt"); packed.write("b")
-class Holder: file = open("/out/held", "w")
+class Holder: file = gzip.open("/out/held", "wt")
 Holder.file.write("c")
+write = gzip.open("/out/bound", "wt").write; write("e")
 print(os.access("/out", os.W_OK), os.access("/plugin/lib.py", os.W_OK), end="")`, "lib.py", `f = open("/out/lib", "w"); f.write("d")`), "True False")
 	check := trial{Spec: runtime.Spec{Mounts: r.Mounts}}
-	check.want(t, folder("a.py", `import gzip; print(*[open("/out/" + n).read() for n in ("plain", "held", "lib")], gzip.open("/out/packed").read())`), "a c d b'b'\n")
+	check.want(t, folder("a.py", `import gzip; print(*[open("/out/" + n).read() for n in ("plain", "lib")], *[gzip.open("/out/" + n, "rt").read() for n in ("packed", "held", "bound")])`), "a d b c e\n")
+	for _, want := range []string{"[]", "[0]", "[0, 1]"} {
+		r := trial{Spec: runtime.Spec{Mounts: r.Mounts}}
+		r.want(t, folder("a.py", `import os, shelve
+shelf = shelve.open("/out/shelf", writeback=True)
+out = os.fdopen(1, "w"); out.write(str(shelf.setdefault("seen", [])))
+shelf["seen"].append(len(shelf["seen"]))`), want)
+	}
 }
 
 func TestFilesAsEditorsSaveThem(t *testing.T) {

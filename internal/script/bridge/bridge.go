@@ -92,6 +92,7 @@ type Run struct {
 	zone    *time.Location
 	local   namedZone
 	tz      *string // once it has been looked for
+	order   collation
 	hashes  map[int64]hash.Hash
 	hashed  int64 // the last handle
 }

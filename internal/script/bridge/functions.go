@@ -55,6 +55,8 @@ var functions = func() map[string]Function {
 
 		"zone_offset": {"bnn", zoneOffset},
 		"zone_name":   {"bnb", zoneName},
+		"set_zone":    {"b", setZone},
+		"collate":     {"bnbb", compareTexts},
 		"hash_new":    {"bnb", hashNew},
 		"hash_update": {"nb", hashUpdate},
 		"hash_sum":    {"nb", hashSum},

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 )
@@ -22,7 +23,7 @@ type namedZone struct {
 	zone *time.Location
 }
 
-// TZ returns the value that the run's variable of that name began with.
+// TZ returns the value that the run's variable of that name began with, or that set_zone gave.
 func (r *Run) TZ() string {
 	for i := 0; r.tz == nil; i++ { // every run has one
 		if value, found := strings.CutPrefix(r.Environ()[i], "TZ="); found {
@@ -32,14 +33,16 @@ func (r *Run) TZ() string {
 	return *r.tz
 }
 
-// zoneOf returns the zone that a value of TZ names, or else the job's.
+// zoneOf returns the zone that a value of TZ names, or else the job's. A wrong name fails the run.
 func (r *Run) zoneOf(tz string) *time.Location {
 	if r.local.zone == nil || r.local.name != tz {
 		r.local = namedZone{tz, cmp.Or(r.zone, time.UTC)}
-		if name := strings.TrimPrefix(tz, ":"); name != "" && name != r.local.zone.String() {
-			if zone, err := time.LoadLocation(name); err == nil && zone != time.Local {
-				r.local.zone = zone
+		if name := strings.TrimPrefix(tz, ":"); name != "" && name != "/etc/localtime" && name != r.local.zone.String() {
+			zone, err := time.LoadLocation(name)
+			if err != nil || zone == time.Local {
+				r.Abort(1, fmt.Sprintf("TZ is %q, which is not a time zone's name, such as Asia/Tokyo or UTC", tz))
 			}
+			r.local.zone = zone
 		}
 	}
 	return r.local.zone
@@ -65,6 +68,12 @@ func (r *Run) Offset(tz string, seconds int64, reading int64) int64 {
 }
 
 const maxZoneName = 100
+
+// setZone is set_zone(TZ).
+func setZone(r *Run, a []Arg) int64 {
+	r.tz = new(r.Text(a[0], maxZoneName))
+	return 0
+}
 
 // zoneOffset is zone_offset(TZ, seconds, how to read them).
 func zoneOffset(r *Run, a []Arg) int64 {

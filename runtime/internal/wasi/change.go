@@ -54,6 +54,9 @@ func (s *System) lookAtNew(at place) (found, error) {
 }
 
 func (s *System) pathCreateDirectory(at place, _ params) error {
+	if isLock, err := s.lockDatabase(at.path); isLock {
+		return err
+	}
 	f, err := s.lookAtNew(at)
 	if err != nil {
 		return err
@@ -62,6 +65,9 @@ func (s *System) pathCreateDirectory(at place, _ params) error {
 }
 
 func (s *System) pathRemoveDirectory(at place, _ params) error {
+	if s.unlockDatabase(at.path) {
+		return nil
+	}
 	f, err := s.lookAtOld(at)
 	if err := cmp.Or(err, at.changeable()); err != nil {
 		return err

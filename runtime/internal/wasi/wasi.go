@@ -63,6 +63,7 @@ type System struct {
 
 	table
 	tree
+	locks       map[string]*file // of databases, by the path of the folder that each stands for
 	bell        bell.Bell
 	environment []string
 }
@@ -70,6 +71,9 @@ type System struct {
 // Close closes everything, and removes /tmp. As when a process exits, nobody is left to hear of an error.
 func (s *System) Close() {
 	s.closeTable()
+	for name := range s.locks {
+		s.unlockDatabase(name)
+	}
 	s.closeTree()
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // Version changes whenever the output does. It belongs in the key of anything cached from that.
-const Version = "1, esbuild 0.28.2"
+const Version = "2, esbuild 0.28.2"
 
 // Bundle is a script's code, or else its first mistake.
 type Bundle struct {
@@ -56,7 +56,7 @@ func Make(s *source.Source) Bundle {
 		Banner: map[string]string{"js": begin}, Footer: map[string]string{"js": "})"},
 		Bundle: true, Format: api.FormatESModule, Platform: api.PlatformNeutral, Target: api.ES2024, Charset: api.CharsetUTF8,
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, Outfile: "bundle.js", Metafile: true,
-		LegalComments: api.LegalCommentsNone, TsconfigRaw: "{}", LogLevel: api.LogLevelSilent,
+		KeepNames: true, LegalComments: api.LegalCommentsNone, TsconfigRaw: "{}", LogLevel: api.LogLevelSilent,
 		Plugins: []api.Plugin{{Name: own, Setup: func(build api.PluginBuild) {
 			build.OnResolve(api.OnResolveOptions{Filter: ".*"}, files.resolve)
 			build.OnLoad(api.OnLoadOptions{Filter: ".*"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) { return load(s, args), nil })
@@ -70,11 +70,14 @@ func Make(s *source.Source) Bundle {
 		Inputs map[string]struct{ Format string }
 	}
 	_ = json.Unmarshal([]byte(result.Metafile), &meta) // esbuild has written it
-	if meta.Inputs[own+":"+files.marked(s.Main)].Format == "esm" {
+	// esbuild keeps the directive only of a file that it wraps as CommonJS.
+	if format := meta.Inputs[own+":"+files.marked(s.Main)].Format; format == "esm" || format == "" && useStrict.MatchString(s.Code(s.Main)) {
 		b.Code = strings.Replace(b.Code, begin, begin+strict, 1)
 	}
 	return b
 }
+
+var useStrict = regexp.MustCompile(`^(\s|(#!|//).*|/\*(?s:.*?)\*/)*["']use strict["']`)
 
 func mistakeOf(s *source.Source, m api.Message) *source.Error {
 	if m.Location == nil || FileOf(m.Location.File) == "" {
@@ -92,7 +95,7 @@ var loaders = map[string]api.Loader{
 }
 
 // aboutItself matches the names by which a file asks where it is, or whether it is the main one.
-var aboutItself = regexp.MustCompile(`__dirname|__filename|import\.meta|require\.main`)
+var aboutItself = regexp.MustCompile(`__dirname|__filename|import\.meta|require\.main|module\.parent`)
 
 func load(s *source.Source, args api.OnLoadArgs) api.OnLoadResult {
 	switch args.Namespace {
@@ -114,24 +117,26 @@ func load(s *source.Source, args api.OnLoadArgs) api.OnLoadResult {
 		return api.OnLoadResult{Contents: &code, Loader: loader}
 	}
 	told := api.Transform(code, api.TransformOptions{
-		Loader: loader, Define: whereabouts(name, name == s.Main), Sourcefile: own + ":" + name,
+		KeepNames: true, Loader: loader, Define: whereabouts(name, s.Main), Sourcefile: own + ":" + name,
 		Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude, LogLevel: api.LogLevelSilent,
 	})
 	return api.OnLoadResult{Contents: new(string(told.Code)), Loader: api.LoaderJS, Errors: told.Errors}
 }
 
 // whereabouts returns the answers to [aboutItself] for one file.
-func whereabouts(name string, isMain bool) map[string]string {
+func whereabouts(name, main string) map[string]string {
 	quote := func(text string) string {
 		quoted, _ := json.Marshal(text) // as any string can be
 		return string(quoted)
 	}
 	file := path.Join(runtime.OwnPath, name)
 	answers := map[string]string{"__filename": quote(file), "__dirname": quote(path.Dir(file)), "require.main": "null"}
+	answers["require.main.filename"], answers["module.parent"] = quote(path.Join(runtime.OwnPath, main)), "{}"
+	isMain := name == main
 	answers["import.meta"] = fmt.Sprintf(`{"url": %s, "filename": %s, "dirname": %s, "main": %t}`,
 		quote((&url.URL{Scheme: "file", Path: file}).String()), answers["__filename"], answers["__dirname"], isMain)
 	if isMain {
-		answers["require.main"] = "module"
+		answers["require.main"], answers["module.parent"] = "module", "null"
 	}
 	return answers
 }

@@ -44,10 +44,9 @@ func (r *resolver) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) 
 		return api.OnResolveResult{Path: bare, Namespace: builtIn}, nil
 	}
 	file, err := r.find(from, name, args.Kind == api.ResolveJSRequireCall)
-	first, _, _ := strings.Cut(name, "/")
 	switch {
-	case prefixed || file == "" && slices.Contains(ofNode, first):
-		return api.OnResolveResult{}, fmt.Errorf("node:%s is not available: of Node.js's modules, wasched has %s", bare, strings.Join(BuiltIn[1:], ", "))
+	case prefixed:
+		return api.OnResolveResult{}, notAvailable(bare)
 	case file == "":
 		return api.OnResolveResult{}, err // with none, esbuild allows for a require in a try block
 	}
@@ -72,7 +71,14 @@ func (r *resolver) marked(file string) string {
 	return file
 }
 
+func notAvailable(name string) error {
+	return fmt.Errorf("node:%s is not available: of Node.js's modules, wasched has %s", name, strings.Join(BuiltIn[1:], ", "))
+}
+
 func notFound(s *source.Source, name string) error {
+	if first, _, _ := strings.Cut(name, "/"); slices.Contains(ofNode, first) {
+		return notAvailable(name)
+	}
 	if len(s.Files) == 1 {
 		return fmt.Errorf("cannot find %q: a script brings its own modules if it is a folder, with a main file and any node_modules", name)
 	}

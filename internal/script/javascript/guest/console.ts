@@ -1,6 +1,8 @@
 import { format, inspect } from "node-inspect-extracted";
 import { call, elapsed } from "./host.ts";
 
+inspect.defaultOptions.maxStringLength = null; // a secret that is cut in two could not be masked
+
 /** Words values as console.log does. */
 export function describe(args: unknown[]): string {
   return args.length === 1 && typeof args[0] === "string" ? args[0] : format(...args);

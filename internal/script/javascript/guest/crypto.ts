@@ -1,7 +1,7 @@
 // Random bytes, digests and HMACs, under the web's names and those of Node.js. The host computes them.
 
 import { asBuffer, type Buffer, bytesOf, deliver } from "./buffer.ts";
-import { type Bytes, call, NOT_FOUND, view } from "./host.ts";
+import { type Bytes, call, LIMIT, lack, NOT_FOUND, view } from "./host.ts";
 
 function getRandomValues<T extends Bytes>(array: T): T {
   call("random_get", view(array));
@@ -25,7 +25,8 @@ export function randomUUID(): string {
   return bytes.toHex().replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
-function randomInt(first: number, second?: number): number {
+function randomInt(first: number, second?: number, done?: unknown): number {
+  if (typeof (done ?? second) === "function") throw new TypeError("wasched's randomInt takes no callback: it returns the number");
   const [least, range] = second === undefined ? [0, first] : [first, second - first];
   if (!Number.isSafeInteger(least) || !Number.isInteger(range) || range < 1 || range > 2 ** 48) {
     throw new RangeError("randomInt needs whole numbers, from 1 to 2^48 apart");
@@ -40,7 +41,8 @@ const hostName = (algorithm: string) => algorithm.toLowerCase().replace("-", "")
 
 function checked(result: number, algorithm: string): number {
   if (result === NOT_FOUND) throw new Error(`the digest "${algorithm}" is not supported: use MD5, SHA-1, SHA-2, SHA3-256 or SHA3-512`);
-  if (result < 0) throw new RangeError("the hash is finished already, or an argument is out of range");
+  if (result === LIMIT) throw new RangeError("a key is over 1MiB, or the run has no memory for another hash");
+  if (result < 0) throw new RangeError(algorithm ? "the rounds or the length are out of range" : "the hash is finished already");
   return result;
 }
 
@@ -125,3 +127,7 @@ export const nodeCrypto = {
   timingSafeEqual,
   pbkdf2Sync,
 };
+
+lack(Hash.prototype, "Hash", "copy write end");
+lack(nodeCrypto, "node:crypto", "createCipheriv createDecipheriv createPrivateKey createPublicKey createSecretKey createSign createVerify sign verify");
+lack(nodeCrypto, "node:crypto", "generateKeyPair generateKeyPairSync hkdf hkdfSync pbkdf2 privateDecrypt publicEncrypt randomFill scrypt scryptSync");

@@ -1,6 +1,6 @@
 import { onAbort } from "./abort.ts";
 import { AGAIN, ask, call } from "./host.ts";
-import { whenReady } from "./loop.ts";
+import { type Timer, timerFunctions, whenReady } from "./loop.ts";
 import { Body, Request, type RequestInit, Response, type Source } from "./messages.ts";
 import { blame } from "./stack.ts";
 
@@ -10,6 +10,10 @@ const pieceSize = 64 << 10;
 
 const open = new Set<Exchange>();
 const queued = new Set<Exchange>();
+let sweeper: Timer | undefined; // set while any is queued
+
+/** The headers that the host sets. It decodes a response only if it has asked for the encoding itself. */
+const hostsOwn = ["host", "accept-encoding"];
 
 /** One request, from its turn to the end of its response's body. */
 class Exchange implements Source {
@@ -20,6 +24,7 @@ class Exchange implements Source {
   #interrupt?: () => void; // ends the present wait
   #forget?: () => void;
   #unread = false; // the script has the response, and has not asked for its body
+  #rests?: number; // the sweeps since the script's last read; none during one
   #spilled?: Promise<Uint8Array[]>; // the body, last piece first, if it had to make room
 
   async send(request: Request): Promise<Response> {
@@ -27,7 +32,7 @@ class Exchange implements Source {
     this.#forget = onAbort(request.signal, () => this.cancel(request.signal.reason));
     try {
       await this.#turn();
-      const headers = [...request.headers].filter(([name]) => name !== "host").map(([name, value]) => `${name}: ${value}`);
+      const headers = [...request.headers].filter(([name]) => !hostsOwn.includes(name)).map(([name, value]) => `${name}: ${value}`);
       if (!request.headers.has("accept")) headers.push("accept: */*");
       if (body instanceof Uint8Array) headers.push(`content-length: ${body.length}`);
       this.#handle = this.#check(call("http_open", request.method, request.url, headers.join("\n")));
@@ -48,6 +53,7 @@ class Exchange implements Source {
       await new Promise<void>((resolve) => {
         this.#interrupt = resolve;
         queued.add(this);
+        sweeper ??= timerFunctions.setInterval(Exchange.#sweep, 100);
         Exchange.#makeRoom();
       });
     }
@@ -62,6 +68,12 @@ class Exchange implements Source {
       exchange.#spilled = exchange.#spill();
       exchange.#spilled.catch(() => {}); // it is for a reader to hear of
     }
+  }
+
+  /** Counts a body as unread once the script has stopped half way through it. */
+  static #sweep(): void {
+    for (const exchange of open) exchange.#unread ||= exchange.#rests !== undefined && ++exchange.#rests === 2;
+    Exchange.#makeRoom();
   }
 
   async #spill(): Promise<Uint8Array[]> {
@@ -124,7 +136,11 @@ class Exchange implements Source {
 
   async read(): Promise<Uint8Array | undefined> {
     this.#unread = false;
-    return this.#spilled ? (await this.#spilled).pop() : this.#download();
+    this.#rests = undefined;
+    if (this.#spilled) return (await this.#spilled).pop();
+    const piece = await this.#download();
+    this.#rests = 0;
+    return piece;
   }
 
   async #download(): Promise<Uint8Array | undefined> {
@@ -158,6 +174,9 @@ class Exchange implements Source {
       open.add(next);
       next.#interrupt?.();
     }
+    if (queued.size > 0) return;
+    sweeper?.close();
+    sweeper = undefined;
   }
 }
 

@@ -79,6 +79,10 @@ export class Dirent extends Kind {
     this.name = name;
     this.parentPath = parentPath;
   }
+
+  get path(): string {
+    return this.parentPath;
+  }
 }
 
 export class Stats extends Kind {
@@ -99,6 +103,15 @@ export class Stats extends Kind {
     [this.atimeMs, this.mtimeMs, this.ctimeMs] = [accessed, modified, changed].map((time) => Math.round(time / 1e3) / 1e3);
     [this.atime, this.mtime, this.ctime] = [this.atimeMs, this.mtimeMs, this.ctimeMs].map((time) => new Date(time));
   }
+}
+
+// As undefined, these would make every comparison false.
+for (const name of ["birthtime", "birthtimeMs", "mode", "uid", "gid"]) {
+  Object.defineProperty(Stats.prototype, name, {
+    get() {
+      throw new Error(`wasched knows no ${name} of a file, only its kind, size, atime, mtime and ctime`);
+    },
+  });
 }
 
 /** Describes a path or a descriptor, or returns the error's number. */

@@ -3,7 +3,8 @@
 import { type Buffer, bytesOf, deliver } from "./buffer.ts";
 import { random } from "./crypto.ts";
 import { check, Dirent, describe, EEXIST, EISDIR, ENOENT, type Path, pathOf, root, Stats } from "./files.ts";
-import { type Bytes, call, decode, join, view } from "./host.ts";
+import { type Bytes, call, decode, join, lack, view } from "./host.ts";
+import { timerFunctions } from "./loop.ts";
 
 interface Options {
   encoding?: string | null;
@@ -44,20 +45,31 @@ function withFile<T>(file: Path | number, flag: string, work: (fd: number) => T)
   }
 }
 
-function transfer(name: "read" | "write", fd: number, bytes: Uint8Array, position?: number | null): number {
-  const here = typeof position !== "number" || position < 0;
-  return check(here ? call(`fd_${name}`, Number(fd), bytes) : call(`fd_p${name}`, Number(fd), bytes, position), name);
+type Position = number | bigint | null;
+
+interface Range {
+  offset?: number;
+  length?: number;
+  position?: Position;
 }
 
-const part = (bytes: Bytes, offset = 0, length?: number) => view(bytes).subarray(offset, length === undefined ? length : offset + length);
-
-function readSync(fd: number, bytes: Bytes, offset?: number, length?: number, position?: number | null): number {
-  return transfer("read", fd, part(bytes, offset, length), position);
+function transfer(name: "read" | "write", fd: number, bytes: Uint8Array, position?: Position): number {
+  const at = Number(position ?? -1);
+  return check(at < 0 ? call(`fd_${name}`, Number(fd), bytes) : call(`fd_p${name}`, Number(fd), bytes, at), name);
 }
 
-function writeSync(fd: number, data: string | Bytes, offset?: number, length?: number | string, position?: number | null): number {
-  if (typeof data === "string") return transfer("write", fd, bytesOf(data, length as string | undefined), offset);
-  return transfer("write", fd, part(data, offset, length as number | undefined), position);
+function transferPart(name: "read" | "write", fd: number, bytes: Bytes, { offset, length, position }: Range): number {
+  const rest = view(bytes).subarray(offset ?? 0);
+  return transfer(name, fd, rest.subarray(0, length ?? rest.length), position);
+}
+
+function readSync(fd: number, bytes: Bytes, offset?: number | Range, length?: number, position?: Position): number {
+  return transferPart("read", fd, bytes, typeof offset === "object" && offset ? offset : { offset, length, position });
+}
+
+function writeSync(fd: number, data: string | Bytes, offset?: number | Range, length?: number | string, position?: Position): number {
+  if (typeof data === "string") return transfer("write", fd, bytesOf(data, length as string | undefined), offset as Position);
+  return transferPart("write", fd, data, typeof offset === "object" && offset ? offset : { offset, length: length as number, position });
 }
 
 export function readFileSync(file: Path | number, given?: Given): string | Buffer {
@@ -208,14 +220,13 @@ for (const [name, work] of Object.entries(basic)) {
     const done = args.pop();
     if (typeof done !== "function") throw new TypeError(`fs.${name} needs a callback: or use fs.${name}Sync, or node:fs/promises`);
     promised(...args).then(
-      (result) => done(null, result),
-      (error) => done(error),
+      (result) => timerFunctions.setImmediate(() => done(null, result)),
+      (error) => timerFunctions.setImmediate(() => done(error)),
     );
   };
 }
 
-for (const name of ["createReadStream", "createWriteStream", "watch", "open", "symlink", "symlinkSync", "chmod", "chmodSync"]) {
-  fs[name] = promises[name] = () => {
-    throw new Error(`wasched's node:fs has no ${name}: for a file in pieces, use openSync, readSync and writeSync`);
-  };
+for (const module of [fs, promises]) {
+  lack(module, "node:fs", "createReadStream createWriteStream open read write", ": for a file in pieces, use openSync, readSync and writeSync");
+  for (const name of "chmod chown cp glob link opendir readlink realpath statfs symlink watch".split(" ")) lack(module, "node:fs", `${name} ${name}Sync`);
 }

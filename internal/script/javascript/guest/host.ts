@@ -84,6 +84,15 @@ export function join(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
   return whole;
 }
 
+/** Gives a module those functions of Node.js that wasched lacks, so that a call fails by name. */
+export function lack(module: object, moduleName: string, names: string, advice = ""): void {
+  for (const name of names.split(" ")) {
+    Reflect.set(module, name, () => {
+      throw new Error(`wasched's ${moduleName} has no ${name}${advice}`);
+    });
+  }
+}
+
 const clock = new BigUint64Array(1);
 
 /** Returns the milliseconds since the run began. */

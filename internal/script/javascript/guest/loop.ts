@@ -102,7 +102,7 @@ function start(callback: Callback, delay: number, args: unknown[], repeats: bool
   return timer;
 }
 
-const atLeastOne = (delay: unknown) => Math.max(Number(delay) || 1, 1);
+const atLeastOne = (delay: unknown) => (Number(delay) >= 1 && Number(delay) < Infinity ? Number(delay) : 1);
 const clear = (timer?: Timer | number | null) => void timers.get(Number(timer))?.close();
 
 export const timerFunctions = {

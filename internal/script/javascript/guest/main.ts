@@ -5,13 +5,14 @@ import { console, describe } from "./console.ts";
 import { cells } from "./host.ts";
 import { nextTask } from "./loop.ts";
 import { builtIn } from "./modules.ts";
-import { emit, exit, leave } from "./process.ts";
+import { emit, exit, leave, process } from "./process.ts";
 import { installStackTraces } from "./stack.ts";
 
 export { cells };
 
 const rejections = new Map<Promise<unknown>, unknown>();
 let finished = false;
+let warned = false; // of the exit, since the last task
 
 /** Runs the script up to its first await. */
 export function start(script: (modules: typeof builtIn) => Promise<void>): void {
@@ -32,8 +33,19 @@ export function turn(): false | undefined {
     return;
   }
   const task = nextTask();
-  if (task) return void task();
-  if (!finished) exit(13, "the script awaits a promise that nothing will settle");
+  if (task) {
+    warned = false;
+    return void task();
+  }
+  if (!warned) {
+    warned = true;
+    if (emit("beforeExit", process.exitCode ?? 0)) return;
+  }
+  if (!finished) {
+    const reason = "the script awaits a promise that nothing will settle";
+    console.error(reason);
+    exit(13, reason);
+  }
   cells[0] = leave(); // returning is quicker than being unwound
   return false;
 }
@@ -46,7 +58,7 @@ export function uncaught(error: unknown): void {
   } catch (another) {
     last = another;
   }
-  console.error(last);
+  if (last !== null) console.error(last); // which the engine throws when it has no memory for an error
   const name = last instanceof Error && last.name === "Error" ? last.constructor.name : undefined;
   exit(1, last instanceof Error ? `${name || last.name}: ${last.message}` : `uncaught: ${describe([last])}`);
 }

@@ -1,9 +1,9 @@
 // Request and Response, and the bodies that they share.
 
-import { Headers } from "headers-polyfill";
 import { ReadableStream } from "web-streams-polyfill";
 import { AbortSignal } from "./abort.ts";
 import { Blob, FormData, multipart } from "./blob.ts";
+import { Headers } from "./headers.ts";
 import { decode, encode, join, view } from "./host.ts";
 import { blame } from "./stack.ts";
 

@@ -1,7 +1,6 @@
 // What a script finds: its globals, and the modules that bundle.BuiltIn names.
 
 import { Event, EventTarget } from "event-target-shim";
-import { Headers } from "headers-polyfill";
 import path from "path-browserify";
 import * as streams from "web-streams-polyfill";
 import { AbortController, AbortSignal, onAbort } from "./abort.ts";
@@ -13,6 +12,7 @@ import * as encoding from "./encoding.ts";
 import { fetch } from "./fetch.ts";
 import { fileURLToPath } from "./files.ts";
 import { fs, promises } from "./fs.ts";
+import { Headers } from "./headers.ts";
 import { elapsed } from "./host.ts";
 import { timerFunctions } from "./loop.ts";
 import { Request, Response } from "./messages.ts";

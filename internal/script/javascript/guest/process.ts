@@ -62,6 +62,8 @@ function output(fd: number) {
 
 let inputEncoding: string | undefined;
 
+let flowing = false;
+
 /** Standard input comes in one piece. */
 const stdin = {
   fd: 0,
@@ -71,16 +73,21 @@ const stdin = {
     return stdin;
   },
   on(event: string, listener: Listener) {
-    if (event === "data" && !listeners.has("stdin data")) {
-      setTimeout(async () => {
-        for await (const piece of stdin) emit("stdin data", piece);
-        emit("stdin end");
-      });
-    }
+    if (event === "readable") throw new Error('process.stdin has no "readable": listen for "data", or use for await');
+    if (event === "data") stdin.resume();
     on(`stdin ${event}`, listener);
     return stdin;
   },
-  resume: () => stdin,
+  resume() {
+    if (flowing) return stdin;
+    flowing = true;
+    setTimeout(async () => {
+      for await (const piece of stdin) emit("stdin data", piece);
+      emit("stdin end");
+      emit("stdin close");
+    });
+    return stdin;
+  },
   async *[Symbol.asyncIterator](): AsyncGenerator<string | Buffer> {
     const all = readFileSync(0, inputEncoding);
     if (all.length > 0) yield all;
@@ -93,6 +100,18 @@ function hrtime(since = [0, 0]): [number, number] {
 }
 
 const list = (name: string) => String(ask(name)).split("\0");
+
+/** Variables are strings, and TZ is the zone of Date. */
+function setVariable(variables: Record<string, string>, name: string, value: unknown): boolean {
+  variables[name] = String(value);
+  if (name === "TZ") call("set_zone", variables[name]);
+  return true;
+}
+
+function variables(): Record<string, string> {
+  const pairs = list("variables").map((pair) => [pair.split("=", 1)[0], pair.slice(pair.indexOf("=") + 1)]);
+  return new Proxy(Object.fromEntries(pairs), { set: setVariable });
+}
 
 let argv: string[] | undefined;
 let env: Record<string, string> | undefined;
@@ -107,7 +126,7 @@ export const process = {
     argv = value;
   },
   get env(): Record<string, string> {
-    env ??= Object.fromEntries(list("variables").map((pair) => [pair.split("=", 1)[0], pair.slice(pair.indexOf("=") + 1)]));
+    env ??= variables();
     return env;
   },
   set env(value) {

@@ -13,6 +13,9 @@ BRIDGE = {}
 for file in ["ssl.py", "wasched.py", *["_wasched/" + name for name in os.listdir("/plugin/_wasched")]]:
     with open("/plugin/" + file, "rb") as text:
         BRIDGE[file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")] = compile(text.read(), "<wasched>/" + file, "exec")
+BRIDGE["concurrent.futures.thread"] = BRIDGE["_wasched.pool"]
+for name in "", ".connection", ".managers", ".pool", ".queues":
+    BRIDGE["multiprocessing" + name] = BRIDGE["_wasched.processes"]
 
 
 class Bridge:
@@ -20,7 +23,7 @@ class Bridge:
 
     @classmethod
     def find_spec(cls, name: str, *where: object) -> ModuleSpec | None:
-        return ModuleSpec(name, cls, is_package=name == "_wasched") if name in BRIDGE else None  # type: ignore[arg-type]
+        return ModuleSpec(name, cls, is_package=name in ("_wasched", "multiprocessing")) if name in BRIDGE else None  # type: ignore[arg-type]
 
     @staticmethod
     def create_module(spec: ModuleSpec) -> None:

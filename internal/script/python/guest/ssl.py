@@ -170,6 +170,11 @@ class SSLSocket(socket.socket):
         super().connect(address)
         self.context._secure(self, self.server_hostname, self.gettimeout())
 
+    @property
+    def _sslobj(self) -> SSLSocket:
+        """Serve the libraries that ask the standard module's inner object."""
+        return self
+
     def getpeercert(self, binary_form: bool = False) -> dict[str, object] | None:
         return None if binary_form else _Certificate(_certificate(self.getpeername()[0]))
 

@@ -97,12 +97,21 @@ class State(MutableMapping[str, object]):
 
 
 def _encode(value: object) -> bytes:
-    return json.dumps(value, allow_nan=False, separators=(",", ":")).encode()
+    encoded = json.dumps(value, allow_nan=False, separators=(",", ":")).encode()
+    parts = [value]
+    for part in parts if b"{" in encoded else ():  # JSON would make text of a key such as 42, which is then never found
+        if isinstance(part, dict):
+            for key in part:
+                _key(key)
+            parts += part.values()
+        elif isinstance(part, list | tuple):
+            parts += part
+    return encoded
 
 
 def _key(key: str) -> bytes:
     if not isinstance(key, str):
-        raise TypeError(f"a key of the state is a str, not {type(key).__name__}")
+        raise TypeError(f"a key in the state is a str, not {type(key).__name__}: write str({key!r:.40})")
     return key.encode()
 
 

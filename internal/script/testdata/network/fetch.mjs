@@ -12,7 +12,7 @@ const missing = await fetch(new URL("/none", WEB));
 console.log(missing.status, missing.ok, missing.statusText);
 const moved = await fetch(new Request(`${WEB}/moved`));
 console.log(moved.redirected, moved.url.replace(WEB, ""), (await fetch(`${WEB}/moved`, { redirect: "manual" })).status);
-console.log(await (await fetch(`${WEB}/gzip`)).json(), (await fetch(`${WEB}/echo`, { method: "HEAD" })).body);
+console.log(await (await fetch(`${WEB}/gzip`, { headers: { "Accept-Encoding": "gzip, br" } })).json(), (await fetch(`${WEB}/echo`, { method: "HEAD" })).body);
 
 console.log(await Promise.all([1, 2, 3].map(() => text(`${WEB}/together`))));
 for await (const piece of (await fetch(`${WEB}/drip`)).body) {
@@ -26,6 +26,7 @@ console.log(size, "bytes");
 const unread = [];
 for (let i = 0; i < 40; i++) unread.push(await fetch(`${WEB}/echo?${i}`));
 console.log(unread.length, "unread, and the first:", await unread[0].text());
+for (let i = 0; i < 17; i++) await (await fetch(`${WEB}/large?1`)).body.getReader().read();
 const all = await Promise.all(Array.from({ length: 100 }, (_, i) => fetch(`${WEB}/echo?${i}`)));
 console.log(new Set(await Promise.all(all.map((response) => response.text()))).size, "at once");
 

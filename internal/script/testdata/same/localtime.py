@@ -1,5 +1,6 @@
 import logging
 import os
+import sqlite3
 import time
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -26,3 +27,9 @@ print(type(Later.now()).__name__, type(Later.fromtimestamp(0, UTC)).__name__)
 os.environ["TZ"] = "Asia/Kolkata"
 time.tzset()
 print(datetime.fromtimestamp(0), time.tzname[0], time.strftime("%z", time.localtime(0)))
+os.environ["TZ"] = "Europe/Berlin"
+time.tzset()
+print([time.mktime((2024, month, 3, 12, 0, 0, 0, 0, summer)) for month in (1, 7) for summer in (-1, 0, 1)])
+print(time.strftime("%l:%M %P|%k|%-l%p|%^b %^a|%#Z|%-d %_m|%Q|%%l|100%", time.localtime(1719990300)))
+for call in "datetime(1720000000, 'unixepoch', 'LocalTime')", "strftime('%H', '2024-01-01 12:00', 'utc', '+1 hour')", "date(null, 'utc')":
+    print(sqlite3.connect(":memory:").execute("select " + call).fetchone())

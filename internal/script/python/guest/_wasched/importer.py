@@ -22,8 +22,8 @@ MENDS = {
     "_socket": ("sockets", "mend_socket"),
     "select": ("sockets", "mend_select"),
     "asyncio": ("loop", "mend"),
-    "hashlib": ("library", "mend_hashlib"),
-    "_sqlite3": ("library", "mend_sqlite"),
+    "hashlib": ("hashes", "mend"),
+    "_sqlite3": ("database", "mend"),
 }
 
 _startup: frozenset[str] = frozenset()

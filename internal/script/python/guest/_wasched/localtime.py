@@ -43,19 +43,43 @@ def localtime(seconds: float | None = None, /) -> time.struct_time:
 def mktime(fields: Fields, /) -> float:
     wall = _mktime((*fields[:8], 0))
     first, second = wall - offset(wall, WALL_CLOCK), wall - offset(wall, WALL_CLOCK + 1)
-    return second if first != second and zone(second)[0] == fields[8] else first
+    # Where it is said whether this is summer time, the nearest time of that kind has the offset.
+    for near in (first, second, *[first + days * DAY for days in (-90, 90, -180, 180)]) if fields[8] >= 0 else ():
+        if zone(near)[0] == min(fields[8], 1):
+            return wall - offset(near)
+    return first
 
 
 def strftime(format: str, fields: Fields | None = None, /) -> str:
     fields = localtime() if fields is None else fields
-    if "%Z" not in format and "%z" not in format and "%s" not in format:
-        return _strftime(format, fields)
-    known = fields if isinstance(fields, time.struct_time) and fields.tm_zone else localtime(mktime(fields))
-    minutes = abs(known.tm_gmtoff) // 60
-    ahead = f"{'-' if known.tm_gmtoff < 0 else '+'}{minutes // 60:02}{minutes % 60:02}"
-    seconds = str(int(mktime(fields)))
-    parts = [part.replace("%Z", known.tm_zone).replace("%z", ahead).replace("%s", seconds) for part in format.split("%%")]
-    return _strftime("%%".join(parts), fields)
+    if "%Z" not in format and "%z" not in format and "%s" not in format and (text := _strftime(format, fields)):
+        return text
+    text, more, rest = format.partition("%")
+    while more:
+        length = len(rest) - len(rest.lstrip("^#-_0EO")) + 1
+        text += directive(rest[:length], fields)
+        plain, more, rest = rest[length:].partition("%")
+        text += plain
+    return text
+
+
+def directive(spec: str, fields: Fields) -> str:
+    """Expand what follows one percent sign as glibc does. For any that musl lacks, it would drop the whole text."""
+    flags, letter = spec[:-1], spec[-1:]
+    if letter in ("Z", "z"):
+        known = fields if isinstance(fields, time.struct_time) and fields.tm_zone else localtime(mktime(fields))
+        minutes = abs(known.tm_gmtoff) // 60
+        text = known.tm_zone if letter == "Z" else f"{'-' if known.tm_gmtoff < 0 else '+'}{minutes // 60:02}{minutes % 60:02}"
+    elif letter == "s":
+        text = str(int(mktime(fields)))
+    elif letter == "P":
+        text = _strftime("%p", fields).lower()
+    else:
+        padding = flags.strip("^#EO")[-1:] or ("_" if letter in ("k", "l") else "")
+        text = _strftime("%" + padding + {"k": "H", "l": "I"}.get(letter, letter), fields) if letter else ""
+    if text and "#" in flags and letter in ("p", "Z"):
+        return text.lower()
+    return text.upper() if text and ("^" in flags or "#" in flags) else text or "%" + spec
 
 
 def asctime(fields: Fields | None = None, /) -> str:

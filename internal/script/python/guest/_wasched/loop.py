@@ -6,6 +6,8 @@ import asyncio
 import socket
 from asyncio.selector_events import BaseSelectorEventLoop
 
+from .missing import NO_PROCESSES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -19,6 +21,15 @@ class Loop(BaseSelectorEventLoop):
         """Do nothing: no thread or signal could want to wake the loop."""
 
     _close_self_pipe = _write_to_self = _make_self_pipe
+
+    async def shutdown_default_executor(self, timeout: float | None = None) -> None:
+        """Do nothing: it has no threads to wait for."""
+
+    def add_signal_handler(self, *args: object) -> None:
+        raise NotImplementedError("a job gets no signals in wasched")
+
+    async def _make_subprocess_transport(self, *args: object, **options: object) -> None:
+        raise OSError(NO_PROCESSES)
 
     async def getaddrinfo(self, host: str, port: int, **hints: int) -> object:  # type: ignore[override]
         return socket.getaddrinfo(host, port)

@@ -1,10 +1,11 @@
 """Says by name what the sandbox lacks, where Python's own words would puzzle."""
 
+import errno
 import os
 import sys
 
 NO_PROCESSES = "wasched runs no subprocesses"
-PROCESS_MODULES = {"multiprocessing", "_multiprocessing", "_posixsubprocess", "_posixshmem"}
+PROCESS_MODULES = {"_multiprocessing", "_posixsubprocess", "_posixshmem"}
 PROCESS_FUNCTIONS = ("system", "popen", "fork", "exec", "spawn", "posix_spawn", "kill", "wait", "pipe")
 
 
@@ -24,9 +25,15 @@ def advise(error: BaseException) -> str:
         return NO_PROCESSES
     if isinstance(error, OSError) and "does not support processes" in str(error):
         return NO_PROCESSES
+    if isinstance(error, OSError) and error.errno == errno.EROFS:
+        return 'a job writes only to /tmp, and to the folders that its dirs grant with ":rw"'
+    if isinstance(error, FileNotFoundError) and isinstance(error.filename, str) and not os.path.exists(os.path.dirname(error.filename) or "/"):
+        return "a job sees only the folders that its dirs grant"
+    if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
+        return "nor can this SQLite open one that is in WAL mode"
     if not isinstance(error, ImportError) or not error.name:
         return ""
-    if error.name in PROCESS_MODULES:
+    if error.name in PROCESS_MODULES or error.name.startswith("multiprocessing."):
         return NO_PROCESSES
     package, _, name = error.name.rpartition(".")
     if not isinstance(error, ModuleNotFoundError):
@@ -39,4 +46,6 @@ def advise(error: BaseException) -> str:
         return ""
     if name in sys.stdlib_module_names:
         return f"{name} is a part of the standard library that wasched's Python lacks"
-    return "a script brings its own packages: make it main.py in a folder, and fill that with pip install -t FOLDER"
+    if sys.argv[0] == "/plugin/main.py":
+        return "put the module beside main.py, or install its package there with pip install -t FOLDER"
+    return "a lone script imports no neighbour: make it main.py in a folder, with its modules, and with packages from pip install -t FOLDER"

@@ -113,20 +113,36 @@ def report(error: BaseException) -> tuple[int, str]:
     return 1, failure
 
 
-def close_down(main: object, known: int) -> None:
-    """Let go of what the script holds, if it has left a file open, so that what it wrote is not lost."""
+def flush_streams() -> None:
     for stream in sys.stdout, sys.stderr, sys.__stdout__:
-        if stream and not getattr(stream, "closed", False):
-            stream.flush()
-    if not host.call(b"opened"):
+        try:
+            if stream:
+                stream.flush()
+        except ValueError:  # it is closed or detached
+            continue
+
+
+def let_go(module: object, kept: tuple[type, ...]) -> None:
+    """Clear the globals of one of the script's modules, the last first."""
+    names = vars(module) if isinstance(module, Module) else {}
+    for name in reversed(list(names)) if str(names.get("__file__")).startswith(importer.OWN) else ():
+        if not (name.startswith("__") or isinstance(names[name], kept)):
+            names[name] = None
+
+
+def close_down(main: object, known: int) -> None:
+    """Let go of what the script holds, so that what it wrote is not lost."""
+    code = Module, type, type(resume)  # which stays, for the sake of __del__ methods
+    let_go(main, code)
+    flush_streams()
+    if not host.call(b"opened") and "shelve" not in sys.modules:  # which keeps no file open
         return
-    # Code stays for the sake of __del__ methods. The collector comes last, since in a cycle it
-    # may close a file before the buffer above it.
-    for module in [main, *reversed(list(sys.modules.values())[known:])]:
-        names = vars(module) if isinstance(module, Module) else {}
-        for name in reversed(list(names)) if str(names.get("__file__")).startswith(importer.OWN) else ():
-            if not (name.startswith("__") or callable(names[name]) or isinstance(names[name], Module)):
-                names[name] = None
+    for module in reversed(list(sys.modules.values())[known:]):
+        let_go(module, code)
+    for kind in [kind for kind in vars(main).values() if isinstance(kind, type) and kind.__module__ == "__main__"]:
+        for name in [name for name, value in vars(kind).items() if hasattr(type(value), "close")]:
+            delattr(kind, name)
+    # The collector comes last, since in a cycle it may close a file before the buffer above it.
     for held in gc.get_objects():
         if type(held) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
             try:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     Address = tuple[str, int]
 
+NO_UDP = "wasched has only TCP sockets, and no UDP"
 SO_ERROR = 4
 FIRST_FILENO = 1000  # above those of files, which the C library numbers by itself
 
@@ -117,7 +118,7 @@ class socket:
     def __init__(self, family: int = _socket.AF_INET, type: int = _socket.SOCK_STREAM, proto: int = 0, fileno: int | None = None) -> None:
         self._family, self._fileno, self._timeout = max(family, _socket.AF_INET), -1, _socket.getdefaulttimeout()
         if type not in (-1, _socket.SOCK_STREAM):
-            raise OSError(errno.EPROTONOSUPPORT, "wasched has only TCP sockets, and no UDP")
+            raise OSError(errno.EPROTONOSUPPORT, NO_UDP)
         if fileno is None:
             fileno = max(endpoints, default=FIRST_FILENO) + 1
             endpoints[fileno] = Endpoint()
@@ -235,6 +236,8 @@ class socket:
 
 def getaddrinfo(name: str | bytes | None, port: str | bytes | int | None, *hints: int) -> list[tuple[int, int, int, str, Address]]:
     """Answer with the name itself. The host resolves it when it is dialled, since it is the name that is granted."""
+    if hints[1:2] and hints[1] not in (0, _socket.SOCK_STREAM):
+        raise OSError(errno.EPROTONOSUPPORT, NO_UDP)
     number = int(port or 0) if not isinstance(port, str) or port.isdigit() else {"http": 80, "https": 443}.get(port)
     if number is None:
         raise _socket.gaierror(_socket.EAI_SERVICE, f"give the port as a number, and not as {port!r}")

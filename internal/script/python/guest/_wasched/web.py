@@ -6,11 +6,25 @@ import errno
 import time
 
 from . import host
+from .run import on_success
 from .sockets import await_fd, blocked
 
 MAX_HEAD = 128 << 10
 # These are between the client and this module.
 OWN_HEADERS = (b"connection", b"transfer-encoding", b"expect")
+
+# By each address that was connected to: its first link, or None once any has carried a request.
+_idle: dict[tuple[str, int], Exchange | None] = {}
+
+
+def refuse_probes() -> None:
+    """Fail a run that has only connected, as to see whether a port is open. It was told yes, unseen."""
+    for link in _idle.values():
+        if link:
+            raise link.not_http("connecting alone tells nothing, since ")
+
+
+on_success.append(refuse_probes)
 
 
 class Exchange:
@@ -28,6 +42,7 @@ class Exchange:
         for scheme in "https", "http":
             if (handle := host.call(b"http_open", b"GET", f"{scheme}://{self.name}:{port}".encode(), b"")) != host.DENIED:
                 host.call(b"http_close", handle)
+                _idle.setdefault((self.name, port), self)
                 return
         raise self.refusal()
 
@@ -37,9 +52,9 @@ class Exchange:
         entry = entry or f'"tcp://{address}" for a socket, "{address}" for HTTPS or "http://{address}" for HTTP'
         return PermissionError(errno.EACCES, f"{address} is not granted: add to the job's hosts {entry}")
 
-    def not_http(self) -> PermissionError:
-        address = f"{self.name}:{self.port}"
-        return PermissionError(errno.EACCES, f'{address} is granted only for HTTP: add "tcp://{address}" to the job\'s hosts')
+    def not_http(self, preface: str = "") -> PermissionError:
+        address, _idle[self.name, self.port] = f"{self.name}:{self.port}", None
+        return PermissionError(errno.EACCES, f'{preface}{address} is granted only for HTTP: add "tcp://{address}" to the job\'s hosts')
 
     def waits_on(self, write: bool) -> int | bool:
         if write or self.response or self.ended:
@@ -53,7 +68,7 @@ class Exchange:
         self.scheme = "https"
 
     def send(self, data: memoryview, timeout: float | None) -> int:
-        rest = data
+        rest, _idle[self.name, self.port] = data, None
         if self.written or self.handle < 0:
             rest, self.written = memoryview(self.written + data), b""
         while rest and not self.sent:

@@ -1,4 +1,4 @@
-"""Small mends of the standard library."""
+"""Mends hashlib."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ from . import host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sqlite3 import Connection
     from types import ModuleType
 
 
-def mend_hashlib(hashlib: ModuleType) -> None:
+def mend(hashlib: ModuleType) -> None:
     """Add the function with which database drivers sign in. It comes from OpenSSL elsewhere."""
 
     def pbkdf2_hmac(hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None) -> bytes:
@@ -21,15 +20,3 @@ def mend_hashlib(hashlib: ModuleType) -> None:
         return bytes(key)
 
     vars(hashlib).setdefault("pbkdf2_hmac", pbkdf2_hmac)
-
-
-def mend_sqlite(sqlite: ModuleType) -> None:
-    """Have large sorts use memory. SQLite finds no folder for them, or traps in making a file."""
-    original = sqlite.connect
-
-    def connect(*args: object, **options: object) -> Connection:
-        connection: Connection = original(*args, **options)
-        sqlite.Connection.execute(connection, "pragma temp_store = memory")
-        return connection
-
-    vars(sqlite)["connect"] = connect
