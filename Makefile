@@ -74,7 +74,7 @@ lint: $(GOLANGCI) $(PYTHON_TOOLS)/ruff $(ENGINES) ## Run the type checkers and t
 	cd internal/bench && go vet ./... && ../../$(GOLANGCI) run ./...
 	$(PYTHON_TOOLS)/ruff check
 	$(PYTHON_TOOLS)/mypy $(SCRIPTS)/python/guest
-	$(PYTHON_TOOLS)/mypy sdk/python plugins/*.py
+	$(PYTHON_TOOLS)/mypy sdk/python plugins/*.py examples/pipeline/plugins/*.py
 	[ -x $(NODE_TOOLS)/tsc ] || npm --prefix $(SCRIPTS) ci --include=dev --ignore-scripts --no-audit --no-fund
 	$(NODE_TOOLS)/biome lint --error-on-warnings
 	$(NODE_TOOLS)/tsc -p $(SCRIPTS)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"unicode/utf8"
@@ -17,6 +18,25 @@ const (
 	MaxStateKeys = 10_000
 	MaxKeySize   = 256 // bytes
 )
+
+// CheckState refuses to set keys that a guest could not, in a state that has these values.
+func CheckState(values, set map[string][]byte) error {
+	all, size := maps.Clone(set), 0
+	for key, value := range values {
+		if _, changed := set[key]; !changed {
+			all[key] = value
+		}
+	}
+	for key, value := range all {
+		if size += len(key) + len(value); key == "" || len(key) > MaxKeySize || !utf8.ValidString(key) {
+			return fmt.Errorf("a key is text of 1 to %d bytes", MaxKeySize)
+		}
+	}
+	if size > MaxStateSize || len(all) > MaxStateKeys {
+		return fmt.Errorf("it would be over the limit of %s, or of %d keys", spell.FormatSize(MaxStateSize), MaxStateKeys)
+	}
+	return nil
+}
 
 // State is one run's view of its job's keys and values. The run's changes stay in it, for the
 // caller to commit or drop. It is not safe for concurrent use.

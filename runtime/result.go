@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -32,10 +33,15 @@ type Result struct {
 	Trapped bool
 	// PeakMemory is the most bytes that it had at once, of linear memory and [Guest.Reserve].
 	PeakMemory int64
+	// Output is what an [OK] run has left in the file at [OutputPath].
+	Output string
 	// Err is nil only for [OK]. Its text is a one-line reason and then, a line each, the
 	// innermost functions of the guest's stack. It is printable, and under 4KiB.
 	Err error
 }
+
+// ErrOutput is matched by the error of a run that failed because its output was refused.
+var ErrOutput = errors.New("the output was not kept")
 
 const (
 	maxReason = 500 // bytes
@@ -48,16 +54,20 @@ const (
 func (g *Guest) result(unwound error) Result {
 	r := Result{ExitCode: int(g.exitCode), PeakMemory: g.memory.peak}
 	var reason error
+	output, lost := g.system.Output()
 	switch {
 	case g.over(time.Since(g.started)):
 		r.Status, reason = g.verdict, g.reason
 		r.Trapped = r.Status == Failed
 	case unwound != nil && !g.exited:
 		r.Status, r.Trapped, reason = Failed, true, trapReason(unwound)
+	case lost != nil:
+		r.Status, r.ExitCode, r.Err = Failed, cmp.Or(r.ExitCode, 1), &runError{reason: fmt.Errorf("%w: %w", ErrOutput, lost)}
+		return r
 	case g.exitCode != 0:
 		r.Status, reason = Failed, fmt.Errorf("exit code %d", g.exitCode)
 	default:
-		r.Status = OK
+		r.Status, r.Output = OK, string(output)
 		return r
 	}
 	if r.Status == Failed && g.memory.refused > 0 {

@@ -37,6 +37,12 @@ type Spec struct {
 	// Write that blocks holds the run up. Default: discarded.
 	Stdout, Stderr io.Writer
 
+	// OutputLimit is the most bytes allowed in the file at [OutputPath]; a run that writes more fails.
+	// Default: there is no such file, and nothing at [InputsPath].
+	OutputLimit int64
+	// Inputs are the files in the folder at [InputsPath], by name.
+	Inputs map[string]string
+
 	// Timeout is the wall time allowed, on the monotonic clock. Default: [DefaultTimeout].
 	Timeout time.Duration
 	// Memory is the most bytes allowed, of linear memory and [Guest.Reserve] together.

@@ -30,6 +30,15 @@ type Folder = wasi.Folder
 // OwnPath is where a guest finds [Spec.Own].
 const OwnPath = wasi.OwnPath
 
+// Where a guest leaves [Result.Output], and finds [Spec.Inputs].
+const (
+	OutputPath = wasi.OutputPath
+	InputsPath = wasi.InputsPath
+)
+
+// Spares reports whether so many bytes may be written to the folder of [Options.Reserve], as if by a guest.
+func (r *Runtime) Spares(bytes int64) bool { return r.reserve.Spares(bytes) }
+
 // NewFolder returns a folder of these contents, by their paths as [io/fs] has them.
 func NewFolder(files map[string]string) *Folder { return wasi.NewFolder(files) }
 
@@ -61,7 +70,7 @@ func (g *Guest) openSystem(p *Plugin) error {
 	g.system = wasi.System{
 		Guest: (*served)(g), Args: s.Args, Env: s.Env, Stdin: s.Stdin, Stdout: s.Stdout, Stderr: s.Stderr,
 		Now: s.Now, Zone: s.Zone, TmpQuota: cmp.Or(s.Tmp, DefaultTmp), Scratch: &r.scratch, Reserve: &r.reserve,
-		RootOnly: p.builtByGo || s.Drive != nil, Own: s.Own,
+		RootOnly: p.builtByGo || s.Drive != nil, Own: s.Own, Inputs: s.Inputs, OutputLimit: s.OutputLimit,
 	}
 	return g.mount()
 }

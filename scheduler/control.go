@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/wasched/wasched/scheduler/internal/planner"
 	"github.com/wasched/wasched/scheduler/journal"
@@ -43,17 +42,6 @@ func (s *Scheduler) Log(ctx context.Context, run int64, skip int) ([]journal.Lin
 	return s.options.Journal.Log(ctx, run, skip)
 }
 
-// Trigger asks for a run of the job now, even if it is paused, and returns the
-// id that its record will have. A zero due means now. If the job is running, its
-// overlap policy applies, so the record may say skipped.
-func (s *Scheduler) Trigger(ctx context.Context, name string, due time.Time) (run int64, err error) {
-	err = s.command(ctx, func(p *planner.Planner) error {
-		run, err = p.Trigger(name, due)
-		return err
-	})
-	return run, err
-}
-
 // Pause stops the jobs from taking slots, and holds what waits. Runs in progress
 // go on. If a name is unknown, no job is paused.
 func (s *Scheduler) Pause(ctx context.Context, names ...string) error {
@@ -75,7 +63,7 @@ func (s *Scheduler) Cancel(ctx context.Context, name string) (n int, err error) 
 	return n, err
 }
 
-// CancelRun is Cancel for one run.
+// CancelRun is Cancel for one run, or one backfill.
 func (s *Scheduler) CancelRun(ctx context.Context, run int64) error {
 	return s.command(ctx, func(p *planner.Planner) error { return p.CancelRun(run) })
 }

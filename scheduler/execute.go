@@ -31,7 +31,7 @@ func (s *Scheduler) execute(f *flight, w worker) {
 	outcome, returned := Result{Err: errGoexit}, false
 	defer func() {
 		when := planner.Span{Started: started, Ended: s.planningTime(), Took: time.Since(stopwatch)}
-		weight := s.makeRoom(outcome.Changes)
+		weight := s.makeRoom(s.writing, outcome.Changes, int64(len(outcome.Output))+f.run.Input.Size())
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.weight += weight; s.flights[f.claim] != nil { // else it was abandoned

@@ -23,6 +23,12 @@ type (
 	Machine = work.Machine
 	// JobStatus is how a job stands, what it is doing, and what it will do next.
 	JobStatus = work.Status
+	// Ask is a trigger, with what it brings.
+	Ask = work.Ask
+	// Backfill is a stretch of past slots to run.
+	Backfill = work.Backfill
+	// Progress says how far something that was asked for has got.
+	Progress = work.Progress
 	// ChainError is a fault in a job's After.
 	ChainError = work.ChainError
 	// Executor does a job's work.

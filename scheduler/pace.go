@@ -1,12 +1,13 @@
 package scheduler
 
 import (
+	"context"
 	"time"
 
 	"github.com/wasched/wasched/scheduler/journal"
 )
 
-// This file keeps the jobs that change many values from slowing the commits that all jobs
+// This file keeps the jobs that change many values, or carry much data, from slowing the commits that all jobs
 // share. Their outcomes take turns, a bounded weight in each commit, and each such commit is
 // followed by a rest for them. So they slow down, and other jobs do not.
 
@@ -18,14 +19,14 @@ const (
 	longestRest    = time.Second
 )
 
-// makeRoom waits until the next commit may carry these changes, and returns the weight that it took.
-func (s *Scheduler) makeRoom(changes journal.Values) int64 {
-	size := 0
+// makeRoom waits until the next commit may carry these changes and so many more bytes, and returns
+// the weight that it took.
+func (s *Scheduler) makeRoom(ctx context.Context, changes journal.Values, size int64) int64 {
 	for key, value := range changes {
-		size += len(key) + len(value)
+		size += int64(len(key) + len(value))
 	}
-	weight := min(int64(len(changes)+size/bytesPerWeight), commitWeight)
-	if weight <= lightWeight || s.room.Acquire(s.writing, weight) != nil {
+	weight := min(int64(len(changes))+size/bytesPerWeight, commitWeight)
+	if weight <= lightWeight || s.room.Acquire(ctx, weight) != nil {
 		return 0
 	}
 	return weight

@@ -62,8 +62,8 @@ type Options struct {
 var (
 	ErrNotFound = planner.ErrNotFound
 	ErrDisabled = planner.ErrDisabled
-	ErrFull     = planner.ErrFull  // 10,000 triggers wait for the job
-	ErrRange    = planner.ErrRange // a time lies outside the years 1 to 9999
+	ErrFull     = planner.ErrFull  // 10,000 runs that were asked for, or 64 MiB of inputs, wait for the job
+	ErrRange    = planner.ErrRange // a time lies outside the years 1 to 9999, or a backfill has no slot
 	ErrStopped  = errors.New("the scheduler is stopping")
 )
 
@@ -209,12 +209,12 @@ func (s *Scheduler) AddFunc(name, schedule string, f func(ctx context.Context) e
 
 // Add adds a job, or replaces the one of that name. With an unchanged rule it
 // keeps its next time, and a run in progress ends as it began. The jobs in its
-// After must have been added before.
+// After and AfterFailure must have been added before.
 func (s *Scheduler) Add(job Job) error {
 	if err := job.Check(); err != nil {
 		return err
 	}
-	job.After = slices.Clone(job.After)
+	job.After, job.AfterFailure = slices.Clone(job.After), slices.Clone(job.AfterFailure)
 	return s.change(func(p *planner.Planner) error { return p.Add(&job) })
 }
 
@@ -233,12 +233,12 @@ func checkJobs(jobs []Job) ([]*Job, error) {
 		if byName[job.Name] != nil {
 			return nil, fmt.Errorf("two jobs are named %q", job.Name)
 		}
-		job.After = slices.Clone(job.After)
+		job.After, job.AfterFailure = slices.Clone(job.After), slices.Clone(job.AfterFailure)
 		list[i], names[i], byName[job.Name] = &job, job.Name, &job
 	}
 	faults := work.CheckChains(names, func(name string) ([]string, bool) {
 		if job := byName[name]; job != nil {
-			return job.After, true
+			return job.Follows(), true
 		}
 		return nil, false
 	}, 1)

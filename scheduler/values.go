@@ -17,10 +17,10 @@ func (o Operator) Values(ctx context.Context, job string) (journal.Values, error
 	return o.s.options.Journal.Values(ctx, job)
 }
 
-// ClearValues deletes the job's values. A run in progress that changes them fails.
-func (o Operator) ClearValues(ctx context.Context, job string) error {
+// ChangeValues alters a job's values. A run in progress that changes them too fails.
+func (o Operator) ChangeValues(ctx context.Context, c journal.Change) error {
 	return o.s.command(ctx, func(p *planner.Planner) error {
-		p.ChangeValues(journal.Change{Job: job, Clear: true})
+		p.ChangeValues(c)
 		return nil
 	})
 }

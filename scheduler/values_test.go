@@ -59,7 +59,7 @@ func TestOverlappingRunsLoseNoUpdateSilently(t *testing.T) {
 		// Nor does a run bring back what was cleared while it ran.
 		must(s.Trigger(t.Context(), "a", time.Time{}))
 		sleep(time.Second)
-		check(t, Operate(s).ClearValues(t.Context(), "a"))
+		check(t, Operate(s).ChangeValues(t.Context(), journal.Change{Job: "a", Clear: true}))
 		sleep(time.Minute)
 		wantMarks(t, s, "a", "|")
 

@@ -55,6 +55,11 @@ func (j *Journal) Log(ctx context.Context, run int64, skip int) ([]journal.Line,
 	return j.store.Log(ctx, run, skip)
 }
 
+// Data implements [journal.DataReader].
+func (j *Journal) Data(ctx context.Context, run int64) (journal.Data, error) {
+	return j.store.Data(ctx, run)
+}
+
 // Values implements [journal.Journal].
 func (j *Journal) Values(ctx context.Context, job string) (journal.Values, error) {
 	return j.store.Values(ctx, job)

@@ -13,7 +13,7 @@ func (a *app) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cancel JOB|RUN",
 		Short: "End a run, or all that a job runs or has waiting",
-		Long: `End a run, or a job's runs with its waiting slots and retries. A canceled run is
+		Long: `End a run or a backfill, or a job's runs with all that waits. A canceled run is
 not retried. The job's next slot comes as usual; pause stops that.`,
 		Example: `  wasched cancel backup
   wasched cancel 1042`,

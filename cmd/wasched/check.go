@@ -92,6 +92,9 @@ func check(p release.Project, r *release.Release) ([]finding, error) {
 		if job.Notify && job.Webhook.URL == "" {
 			secrets = append(secrets, job.Webhook.Secret)
 		}
+		if job.HasHook() {
+			secrets = append(secrets, job.Hook)
+		}
 		for _, s := range secrets { // only a note: the daemon may have what this shell has not
 			if _, err := secret.Read(s); err != nil {
 				findings[i].Notes = append(slices.Clip(findings[i].Notes), err.Error())

@@ -38,7 +38,7 @@ func TestCluster(t *testing.T) {
 		"kills": clusterKills, "freeze": clusterFreeze, "cuts": clusterCuts, "restart": clusterRestart, "late": clusterLateResults,
 		"policies": clusterPolicies, "handover": clusterHandover, "files": clusterFiles, "anywhere": clusterFromAnywhere,
 		"memory": clusterMemory, "room": clusterRoom, "recall": clusterRecall, "edits": clusterEdits, "health": clusterHealth,
-		"scripts": clusterScripts,
+		"scripts": clusterScripts, "pipeline": clusterPipeline,
 	} {
 		all.Go(func() { t.Run(name, func(t *testing.T) { scenario(t, server) }) })
 	}
@@ -311,7 +311,7 @@ func (f *fleet) awaitRecord(job, what string, match func(journal.Record) bool) {
 }
 
 func (f *fleet) trigger(job string) int64 {
-	return ask(f, func(ctx context.Context) (int64, error) { return f.view.Client().Trigger(ctx, job, time.Time{}) })
+	return ask(f, func(ctx context.Context) (int64, error) { return f.view.Client().Trigger(ctx, job, api.Ask{}) })
 }
 
 // achieve triggers a job until a run ends with that status.

@@ -82,7 +82,7 @@ func TestConsole(t *testing.T) {
 	b.until(samePage + ` && document.activeElement.value === "ca" && location.search === "?q=ca"`)
 
 	t.Log("a refresh that comes right after a key does not lose the search")
-	b.until(`(document.activeElement.value = "gate", document.activeElement.dispatchEvent(new Event("input", {bubbles: true})), refresh())`)
+	b.until(`(document.activeElement.value = "gate", document.activeElement.dispatchEvent(new Event("input", {bubbles: true})), import("/assets/live.js").then((live) => live.refresh()), true)`)
 	b.until(element("#job-gate") + " && !" + element("#job-calm"))
 
 	t.Log("every page fits a phone")

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/wasched/wasched/hostapi"
 	"github.com/wasched/wasched/internal/config"
@@ -32,12 +31,13 @@ import (
 const stuckAfter = 5 * time.Second
 
 type execFlags struct {
-	timeout    time.Duration
-	memory     int64
-	env        []string
-	due, entry string
-	dirs       []runtime.Mount
-	hosts      []hostapi.Grant
+	timeout       time.Duration
+	memory        int64
+	env           []string
+	due, entry    string
+	input, output string
+	dirs          []runtime.Mount
+	hosts         []hostapi.Grant
 }
 
 func (a *app) execCommand() *cobra.Command {
@@ -47,7 +47,7 @@ func (a *app) execCommand() *cobra.Command {
 		Short: "Run one job or plugin now, with no daemon",
 		Long: `Run a job or a plugin once, in the foreground, with its budgets and grants.
 Nothing is recorded, and a job reads its state but cannot change it.
-Arguments after -- replace the job's.
+Arguments after -- replace the job's. A follower gets its parents' latest outputs.
 
 The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 125 refused, 130 interrupted, 134 trap, 137 out of memory.`,
@@ -55,12 +55,7 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
   wasched exec report --due "2027-06-01 09:00" --env DRY_RUN=1
   wasched exec poll.py --host api.example.com
   wasched exec ./tool.wasm --timeout 5s --memory 32MiB -- --verbose`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				args = args[:dash]
-			}
-			return needs("one job, script or .wasm file, and the plugin's arguments after --", 1, 1)(cmd, args)
-		},
+		Args: beforeDash(needs("one job, script or .wasm file, and the plugin's arguments after --", 1, 1)),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 			names, _ := a.completeJobs(cmd, args, prefix)
 			return names, cobra.ShellCompDirectiveDefault
@@ -88,13 +83,9 @@ The guest's streams and exit code are passed on. Other exit codes: 124 timeout,
 		}
 		return err
 	})
-	cmd.Flags().FuncP("env", "e", "set a variable, as `NAME=value`; may be repeated", func(pair string) error {
-		if strings.Index(pair, "=") < 1 {
-			return errors.New("write NAME=value: nothing is inherited from the host")
-		}
-		f.env = append(f.env, pair)
-		return nil
-	})
+	envFlag(cmd, &f.env)
+	cmd.Flags().StringVar(&f.input, "input", "", "the run's standard input, in place of the job's: a `file`, or - for this command's")
+	cmd.Flags().StringVar(&f.output, "output", "", "the `file` for what it writes to $WASCHED_OUTPUT, or - to print that")
 	cmd.Flags().Func("dir", "grant a folder, as `HOST:GUEST[:rw]`; may be repeated", func(text string) error {
 		m, err := config.ParseDir(text, ".")
 		f.dirs = append(f.dirs, m)
@@ -184,9 +175,16 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, folde
 	if advice := runner.NetworkAdvice(&job, plugin); advice != "" {
 		fmt.Fprintf(os.Stderr, "note: %s: %s\n", spell.Printable(job.Name), advice)
 	}
+	if job.Lock != "" {
+		fmt.Fprintf(os.Stderr, "warning: exec does not take the lock %q, so it may run beside a job that has it: \"wasched trigger %s --wait\" does\n", job.Lock, job.Name)
+	}
+	input, err := a.execInput(ctx, &job, f.input)
+	if err != nil {
+		return exitError{code: runner.ExitRefused, err: err}
+	}
 	// A guest that is stuck on a full pipe is beyond the sandbox's reach.
 	defer time.AfterFunc(job.Timeout+stuckAfter, func() { os.Exit(runner.ExitTimeout) }).Stop()
-	run := &scheduler.Run{Ticket: journal.Ticket{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual}}
+	run := &scheduler.Run{Ticket: journal.Ticket{Job: job.Name, Due: due, Attempt: 1, Cause: journal.Manual, Input: input}}
 	if file != nil {
 		if run.Source, err = a.values(ctx); err != nil {
 			return exitError{code: runner.ExitRefused, err: err}
@@ -196,10 +194,16 @@ func (a *app) exec(ctx context.Context, file *config.File, job config.Job, folde
 	defer executor.Close()
 	executor.Terminal = terminal{}
 	// Extism's kits read all input before they start, also for a function that takes none.
-	if module, isModule := plugin.(*runtime.Plugin); !isModule || !module.Imports(hostapi.ExtismModule) || !term.IsTerminal(int(os.Stdin.Fd())) {
+	module, isModule := plugin.(*runtime.Plugin)
+	readsAll, follows := isModule && module.Imports(hostapi.ExtismModule), len(input.Parents) == 1 && len(input.Parents[0].Output) > 0
+	if stdinIsGiven() || !readsAll && !follows {
 		executor.Stdin = os.Stdin
 	}
-	return runExit(job.Name, executor.Run(ctx, r.Only(&job), run))
+	result := executor.Run(ctx, r.Only(&job), run)
+	if result.Status == journal.OK {
+		return saveOutput(result.Output, f.output)
+	}
+	return runExit(job.Name, result)
 }
 
 // runExit turns the end of a run into the end of this program.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -49,6 +50,45 @@ func timeFlag(name, text string, zone *time.Location, fallback time.Time) (time.
 		return t, usage(fmt.Errorf("--%s: %w", name, err))
 	}
 	return t, nil
+}
+
+// stretchFlags reads two flags that hold the ends of a stretch of the past. One that is empty gives the zero time.
+func stretchFlags(fromName, fromText, toName, toText string, now time.Time, zone *time.Location) (from, to time.Time, err error) {
+	if fromText != "" {
+		if from, _, err = calendar.ParsePast(fromText, now, zone); err != nil {
+			return from, to, usage(fmt.Errorf("--%s: %w", fromName, err))
+		}
+	}
+	if toText != "" {
+		if _, to, err = calendar.ParsePast(toText, now, zone); err != nil {
+			return from, to, usage(fmt.Errorf("--%s: %w", toName, err))
+		}
+	}
+	if toText != "" && to.Before(from) {
+		err = usage(fmt.Errorf("--%s is before --%s", toName, fromName))
+	}
+	return from, to, err
+}
+
+// envFlag adds --env, which gathers pairs of NAME=value.
+func envFlag(cmd *cobra.Command, to *[]string) {
+	cmd.Flags().FuncP("env", "e", "set a variable, as `NAME=value`; may be repeated", func(pair string) error {
+		if strings.Index(pair, "=") < 1 {
+			return errors.New("write NAME=value: nothing is inherited from the host")
+		}
+		*to = append(*to, pair)
+		return nil
+	})
+}
+
+// beforeDash applies a check to the arguments that come before "--".
+func beforeDash(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+			args = args[:dash]
+		}
+		return check(cmd, args)
+	}
 }
 
 // allowFlags give back the grants that a run loses when it is not for real.

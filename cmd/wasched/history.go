@@ -29,7 +29,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Short: "Show what ran, what did not, and why; newest first",
 		Example: `  wasched history
   wasched history backup --status failed
-  wasched history --limit 0 --json`,
+  wasched history --since yesterday --limit 0 --json`,
 		Args:              cobra.MatchAll(needs("one job at most", 0, 1), named),
 		ValidArgsFunction: a.completeJobs,
 	}
@@ -40,12 +40,18 @@ func (a *app) historyCommand() *cobra.Command {
 	}
 	choiceFlag(cmd, &status, "status", "only the records with this `status`", statuses...)
 	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many records at most; 0 for all")
+	since := cmd.Flags().String("since", "", "only what was due from this `time` on, such as 2027-06-01 or 2h")
+	until := cmd.Flags().String("until", "", "only what was due up to this `time`")
 	a.tagFlag(cmd, &tags)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if limit < 0 {
 			return usage(fmt.Errorf("--limit is %d: give a number of records, or 0 for all", limit))
 		}
 		q := journal.Query{Status: journal.Status(status), Limit: min(limit, math.MaxInt32)}
+		now := a.now(cmd.Context())
+		if q.Since, q.Until, err = stretchFlags("since", *since, "until", *until, now, time.Local); err != nil {
+			return err
+		}
 		records, err := history(cmd.Context(), a.service(), api.Selection{Names: args, Tags: tags}, q)
 		switch {
 		case err != nil:
@@ -56,7 +62,7 @@ func (a *app) historyCommand() *cobra.Command {
 			_, err := fmt.Println("no records")
 			return err
 		}
-		return printTable(os.Stdout, recordRows(records, a.now(cmd.Context())))
+		return printTable(os.Stdout, recordRows(records, now))
 	}
 	return cmd
 }

@@ -111,8 +111,8 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	cobra.EnableCommandSorting = false
 	group("Get going", initCommand(), a.newCommand(), a.runCommand())
-	group("See what happened", asking(always, a.listCommand(), a.historyCommand(), a.logsCommand(), a.stateCommand())...)
-	group("Control the daemon", asking(always, a.triggerCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())...)
+	group("See what happened", asking(always, a.listCommand(), a.historyCommand(), a.logsCommand(), a.outputCommand(), a.stateCommand())...)
+	group("Control the daemon", asking(always, a.triggerCommand(), a.rerunCommand(), a.backfillCommand(), a.pauseCommand(true), a.pauseCommand(false), a.cancelCommand())...)
 	group("Try things out", append(asking(withoutFiles, a.checkCommand(), a.execCommand(), a.nextCommand(), a.simulateCommand()), a.clockCommand())...)
 	group("Run on several machines", append(asking(always, a.nodesCommand(), a.publishCommand()), a.workerCommand(), a.migrateCommand())...)
 	root.AddCommand(precompileCommand(), bundleCommand())

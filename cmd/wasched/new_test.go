@@ -46,7 +46,7 @@ func TestNewInEachLanguage(t *testing.T) {
 
 			w.sh(`cp "$PROBES"/` + language + "/* plugins/src/counter && " + build)
 			w.configure(w.probeEntry())
-			if out, log := w.sh("wasched exec probe"); out != probeSays || log != "warn: 21°\n" {
+			if out, log := w.sh("wasched exec probe --output -"); out != probeSays || log != "warn: 21°\n" {
 				t.Errorf("the probe logged %q and printed\n%s\nwant\n%s", log, out, probeSays)
 			}
 		})

@@ -17,6 +17,7 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -40,6 +41,7 @@ values 0 5000
 keys ["big","empty"]
 deleted true true
 missing true
+input 9000 0 true true
 status 201
 header true
 body 90000 ping-pong
@@ -54,7 +56,7 @@ tls yes secret
 misnamed true true
 no socket true true
 silent true true
-` + filesSay
+` + filesSay + "left\n"
 
 const pythonProbeSays = filesSay + `nameless b'kept' /tmp []
 root / ['dev', 'in', 'job', 'tmp']
@@ -87,8 +89,12 @@ func (w *workshop) probeEntry() string {
 		defer secure.Close()
 		_, _ = io.Copy(secure, secure)
 	})
-	return fmt.Sprintf(`[jobs.probe]
+	return fmt.Sprintf(`[jobs.first]
 schedule = "manual"
+
+[jobs.probe]
+after = ["first"]
+stdin = "`+strings.Repeat("x", 9000)+`"
 plugin = "counter"
 dirs = ["./in:/in", "./out:/out:rw"]
 hosts = ["%[1]s", "tcp://localhost:%[4]d", "tcp://localhost:%[5]d", "tcp://localhost:%[6]d", "tcp://127.0.0.1:%[6]d"]

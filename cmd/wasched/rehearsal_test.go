@@ -45,7 +45,8 @@ waker = { schedule = "2100-03-29 12:00", plugin = "wake" }
 	// Runs at one instant end in any order, and so do not get the same ids.
 	texts := func(records []journal.Record) (list []string) {
 		for _, record := range records {
-			record.Run, record.Duration = 0, 0
+			record.Run, record.Duration, record.Digest = 0, 0, ""
+			record.RetryOf, record.Parents = min(record.RetryOf, 1), journal.RunIDs(fmt.Sprint(len(record.Parents.List())))
 			list = append(list, fmt.Sprintf("%+v", record))
 		}
 		slices.Sort(list)

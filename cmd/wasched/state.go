@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -15,10 +17,12 @@ import (
 func (a *app) stateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "state JOB",
-		Short: "Show, clear or rename what a job keeps between runs",
-		Long: `Show, clear or rename a job's state. It outlives the job's entry in the file,
-until it is cleared. No daemon is needed.`,
+		Short: "Show or change what a job keeps between runs",
+		Long: `Show, set, clear or rename a job's state. It outlives the job's entry in the file,
+until it is cleared. No daemon is needed. A script reads a value as JSON, so give
+it text in double quotes.`,
 		Example: `  wasched state uptime
+  wasched state poll --set cursor=1042 --set 'region="eu"'
   wasched state uptime --clear
   wasched state uptime --rename site-check    # along with renaming the job`,
 		Args:              needs("one job's name", 1, 1),
@@ -27,11 +31,27 @@ until it is cleared. No daemon is needed.`,
 	asJSON := jsonFlag(cmd)
 	wipe := cmd.Flags().Bool("clear", false, "delete it")
 	to := cmd.Flags().String("rename", "", "give it to the job of this `name`, which has none")
-	cmd.MarkFlagsMutuallyExclusive("clear", "rename")
+	set := map[string]string{}
+	cmd.Flags().Func("set", "set a key, as `KEY=VALUE`; may be repeated", func(pair string) error {
+		key, value, found := strings.Cut(pair, "=")
+		if !found || !utf8.ValidString(pair) {
+			return errors.New("write KEY=VALUE, in UTF-8")
+		}
+		set[key] = value
+		return nil
+	})
+	cmd.MarkFlagsMutuallyExclusive("clear", "rename", "set")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job := args[0]
 		if cmd.Flags().Changed("rename") && *to == "" {
 			return usage(errors.New("--rename needs a name"))
+		}
+		if len(set) > 0 {
+			err := a.service().SetState(cmd.Context(), job, set)
+			if err == nil && !*asJSON {
+				_, err = fmt.Printf("set %s in the state of %s\n", spell.Count(len(set), "key"), job)
+			}
+			return err
 		}
 		if !*wipe && *to == "" {
 			values, err := a.service().State(cmd.Context(), job)

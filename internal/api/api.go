@@ -3,10 +3,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
-	"time"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -22,7 +23,12 @@ type Service interface {
 	// History refuses a job that neither the file nor any record knows.
 	History(ctx context.Context, q journal.Query) ([]journal.Record, error)
 	Log(ctx context.Context, run int64, skip int) ([]journal.Line, error)
+	// Input and Output are those of a run that has ended.
+	Input(ctx context.Context, run int64) (Input, error)
+	Output(ctx context.Context, run int64) (Text, error)
 	State(ctx context.Context, job string) ([]Value, error)
+	// SetState sets some keys of a job's state.
+	SetState(ctx context.Context, job string, values map[string]string) error
 	// MoveState gives a job's state to another job, or clears it if to is empty.
 	MoveState(ctx context.Context, job, to string) error
 	// FileProblem says why the schedules on disk are not those in force, or nothing.
@@ -30,7 +36,14 @@ type Service interface {
 	// Board sums up all jobs, and gives a page of them with their recent records.
 	Board(ctx context.Context, f Filter) (Board, error)
 	// Trigger returns the id that the run's record will have.
-	Trigger(ctx context.Context, job string, due time.Time) (int64, error)
+	Trigger(ctx context.Context, job string, a Ask) (int64, error)
+	// Deliver is Trigger for a hook.
+	Deliver(ctx context.Context, job string, d Delivery) (int64, error)
+	// Rerun asks for a run with the due time and the input of one that has ended.
+	Rerun(ctx context.Context, run int64, by string) (Promise, error)
+	Backfill(ctx context.Context, job string, b scheduler.Backfill) (scheduler.Progress, error)
+	// Progress says how far a job has got with a run or a backfill that was asked for and, with chain, its followers.
+	Progress(ctx context.Context, job string, id int64, chain bool) (scheduler.Progress, error)
 	// SetPaused returns the names of the selected jobs.
 	SetPaused(ctx context.Context, s Selection, paused bool) ([]string, error)
 	// Cancel returns how many runs and waiting slots it ended.
@@ -54,6 +67,7 @@ type view struct {
 	past interface {
 		History(ctx context.Context, q journal.Query) ([]journal.Record, error)
 		Log(ctx context.Context, run int64, skip int) ([]journal.Line, error)
+		journal.DataReader
 	}
 	values   journal.ValueReader
 	file     func(context.Context) (*config.File, error)
@@ -78,6 +92,17 @@ func (v view) history(ctx context.Context, q journal.Query) ([]journal.Record, e
 	return nil, v.refuseUnknown(ctx, q.Job)
 }
 
+// record refuses a run that has none.
+func (v view) record(ctx context.Context, run int64) (journal.Record, error) {
+	records, err := v.past.History(ctx, journal.ForRun(run))
+	if err != nil || len(records) == 0 {
+		return journal.Record{}, cmp.Or(err, noRecord(run))
+	}
+	return records[0], nil
+}
+
+func noRecord(run int64) error { return notFound(fmt.Errorf("run %d has no record", run)) }
+
 // refuseUnknown refuses a name that the file does not have, if the file can be read.
 func (v view) refuseUnknown(ctx context.Context, name string) error {
 	if file, _ := v.file(ctx); file != nil {
@@ -98,6 +123,10 @@ func (e *Error) Error() string { return e.Message }
 
 func notFound(err error) error   { return &Error{http.StatusNotFound, err.Error()} }
 func badRequest(err error) error { return &Error{http.StatusBadRequest, err.Error()} }
+
+func conflict(format string, args ...any) error {
+	return &Error{http.StatusConflict, fmt.Sprintf(format, args...)}
+}
 
 // Status returns the HTTP status for an error of the service.
 func Status(err error) int {

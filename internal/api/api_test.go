@@ -95,7 +95,7 @@ func start(t *testing.T, state string) *project {
 
 func TestEndpoints(t *testing.T) {
 	p := start(t, t.TempDir())
-	_, err := p.client.Trigger(t.Context(), "größe", time.Time{})
+	_, err := p.client.Trigger(t.Context(), "größe", api.Ask{})
 	must(t, err)
 	<-p.ended
 	for _, c := range []struct {
@@ -132,7 +132,7 @@ func TestEndpoints(t *testing.T) {
 		{"POST jobs/wait/trigger?due=9999-12-31T23:59:59-05:00", "", 400, `9999`},
 		{"POST jobs/wait/trigger?due=0001-01-01T00:00:00Z", "", 400, `not a time`},
 		{"POST jobs/wait/trigger?due=2027-06-01T09:00:00Z;x", "", 400, `cannot be read`},
-		{"POST jobs/wait/trigger", `{"args":["--dry-run"]}`, 400, `unknown field \"args\"`},
+		{"POST jobs/wait/trigger", `{"argv":["--dry-run"]}`, 400, `unknown field \"argv\"`},
 		{"POST clock/reset?value=1h", "", 400, `no value`},
 		{"GET runs?job=off&job=wait", "", 400, `job only once`},
 		{"GET jobs?job=off&job=wait", "{}", 200, `"standing":"disabled"`},
@@ -164,7 +164,7 @@ func TestEndpoints(t *testing.T) {
 
 func TestReadsAreAlikeWithAndWithoutADaemon(t *testing.T) {
 	p, ctx, due := start(t, t.TempDir()), t.Context(), time.Date(2027, 6, 1, 9, 0, 0, 5, time.UTC)
-	id, err := p.client.Trigger(ctx, "größe", due)
+	id, err := p.client.Trigger(ctx, "größe", api.Ask{Due: due})
 	must(t, err)
 	<-p.ended
 	_, err = p.client.SetPaused(ctx, api.Selection{Tags: []string{"db"}}, true)
@@ -194,14 +194,14 @@ func TestReadsAreAlikeWithAndWithoutADaemon(t *testing.T) {
 		}
 		p.stop()
 	}
-	if _, err := p.client.Trigger(ctx, "wait", time.Time{}); !errors.Is(err, api.ErrNoDaemon) {
+	if _, err := p.client.Trigger(ctx, "wait", api.Ask{}); !errors.Is(err, api.ErrNoDaemon) {
 		t.Errorf("a trigger with no daemon gives %v", err)
 	}
 }
 
 func TestOfflineShowsUnfinishedRunsAsLost(t *testing.T) {
 	p, ctx := start(t, t.TempDir()), t.Context()
-	id, err := p.client.Trigger(ctx, "wait", time.Time{})
+	id, err := p.client.Trigger(ctx, "wait", api.Ask{})
 	must(t, err)
 	// The journal is now as a crash would leave it.
 	stopped := api.NewClient(t.TempDir(), p.offline)
@@ -254,7 +254,7 @@ func TestSocket(t *testing.T) {
 func TestBoardCrossesTheSocket(t *testing.T) {
 	p := start(t, t.TempDir())
 	for range 2 {
-		_, err := p.client.Trigger(t.Context(), "größe", time.Time{})
+		_, err := p.client.Trigger(t.Context(), "größe", api.Ask{})
 		must(t, err)
 		<-p.ended
 	}

@@ -74,6 +74,24 @@ func call[T any](ctx context.Context, c *Client, method, path string, query url.
 	return send[T](ctx, c, method, path, query, body)
 }
 
+// post is call for a command with a body.
+func post[T, Body any](ctx context.Context, c *Client, path string, query url.Values, body Body) (answer T, err error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return answer, err
+	}
+	return call[T](ctx, c, http.MethodPost, path, query, encoded)
+}
+
+func jobPath(job, rest string) string { return "jobs/" + url.PathEscape(job) + "/" + rest }
+
+// setMoment puts a time in a query, unless it is zero.
+func setMoment(query url.Values, name string, t time.Time) {
+	if !t.IsZero() {
+		query.Set(name, t.UTC().Format(time.RFC3339Nano))
+	}
+}
+
 // send makes one request, and decodes its answer.
 func send[T any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (answer T, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://wasched"+Prefix+path+"?"+query.Encode(), bytes.NewReader(body))
@@ -147,9 +165,12 @@ func (c *Client) History(ctx context.Context, q journal.Query) ([]journal.Record
 	if c.direct {
 		return read(c.offline, stored)
 	}
-	return get(ctx, c, "runs", url.Values{
+	query := url.Values{
 		"job": {q.Job}, "status": {string(q.Status)}, "before": {itoa(q.Before)}, "after": {itoa(max(q.After, 0))}, "limit": {itoa(q.Limit)},
-	}, stored)
+	}
+	setMoment(query, "since", q.Since)
+	setMoment(query, "until", q.Until)
+	return get(ctx, c, "runs", query, stored)
 }
 
 // Log implements [Service].
@@ -172,33 +193,19 @@ func (c *Client) Log(ctx context.Context, run int64, skip int) (log []journal.Li
 	return log, err
 }
 
-// Trigger implements [Service].
-func (c *Client) Trigger(ctx context.Context, job string, due time.Time) (int64, error) {
-	query := url.Values{}
-	if !due.IsZero() {
-		query.Set("due", due.UTC().Format(time.RFC3339Nano))
-	}
-	answer, err := call[triggered](ctx, c, http.MethodPost, "jobs/"+url.PathEscape(job)+"/trigger", query, nil)
-	return answer.Run, err
-}
-
 // SetPaused implements [Service].
 func (c *Client) SetPaused(ctx context.Context, s Selection, paused bool) ([]string, error) {
 	path := "resume"
 	if paused {
 		path = "pause"
 	}
-	body, err := json.Marshal(pauseRequest{s, len(s.Names)+len(s.Tags) == 0})
-	if err != nil {
-		return nil, err
-	}
-	answer, err := call[selected](ctx, c, http.MethodPost, path, nil, body)
+	answer, err := post[selected](ctx, c, path, nil, pauseRequest{s, len(s.Names)+len(s.Tags) == 0})
 	return answer.Jobs, err
 }
 
 // Cancel implements [Service].
 func (c *Client) Cancel(ctx context.Context, job string) (int, error) {
-	answer, err := call[canceled](ctx, c, http.MethodPost, "jobs/"+url.PathEscape(job)+"/cancel", nil, nil)
+	answer, err := call[canceled](ctx, c, http.MethodPost, jobPath(job, "cancel"), nil, nil)
 	return answer.Canceled, err
 }
 

@@ -64,18 +64,25 @@ func Handler(s Service, health func() error) *http.ServeMux {
 	route(mux, "GET board?search&tag&show&skip&limit&recent", h.board)
 	route(mux, "GET jobs?job...&tag...", h.jobs)
 	route(mux, "GET jobs/{job}", h.job)
-	route(mux, "POST jobs/{job}/trigger?due", h.trigger)
+	route(mux, "POST jobs/{job}/trigger?due {}", h.trigger)
+	route(mux, "POST jobs/{job}/deliver {}", h.deliver)
+	route(mux, "POST jobs/{job}/backfill {}", h.backfill)
+	route(mux, "GET jobs/{job}/progress/{id}?chain", h.progress)
 	route(mux, "POST jobs/{job}/cancel", h.cancel)
 	for verb, paused := range map[string]bool{"pause": true, "resume": false} {
 		route(mux, "POST "+verb+" {}", h.setPaused(paused))
 		route(mux, "POST jobs/{job}/"+verb, h.setPaused(paused))
 	}
 	route(mux, "GET jobs/{job}/state", h.state)
+	route(mux, "POST jobs/{job}/state {}", h.setState)
 	route(mux, "POST jobs/{job}/state/clear", h.moveState)
 	route(mux, "POST jobs/{job}/state/rename/{to}", h.moveState)
-	route(mux, "GET runs?job&status&before&after&limit", h.runs)
+	route(mux, "GET runs?job&status&before&after&limit&since&until", h.runs)
 	route(mux, "GET runs/{run}", h.run)
 	route(mux, "GET runs/{run}/log?skip", h.log)
+	route(mux, "GET runs/{run}/input", ofRun(s.Input))
+	route(mux, "GET runs/{run}/output", ofRun(s.Output))
+	route(mux, "POST runs/{run}/rerun {}", h.rerun)
 	route(mux, "POST runs/{run}/cancel", h.cancelRun)
 	route(mux, "POST publish", h.publish)
 	route(mux, "GET clock", h.clock)
@@ -109,17 +116,6 @@ func (h handlers) job(r *http.Request) (Job, error) {
 	return jobs[0], nil
 }
 
-func (h handlers) trigger(r *http.Request) (answer triggered, err error) {
-	var due time.Time
-	if text := r.FormValue("due"); r.Form.Has("due") {
-		if due, err = time.Parse(time.RFC3339, text); err != nil || due.IsZero() { // which would mean now
-			return answer, badRequest(fmt.Errorf("due is %q, not a time such as 2027-06-01T09:00:00Z", text))
-		}
-	}
-	answer.Run, err = h.Trigger(r.Context(), r.PathValue("job"), due)
-	return answer, err
-}
-
 func (h handlers) cancel(r *http.Request) (canceled, error) {
 	n, err := h.Cancel(r.Context(), r.PathValue("job"))
 	return canceled{n}, err
@@ -145,7 +141,8 @@ func (h handlers) runs(r *http.Request) ([]journal.Record, error) {
 	if q.Status != "" && !slices.Contains(journal.Statuses(), q.Status) {
 		return nil, badRequest(fmt.Errorf("status is %q, not one of %q", q.Status, journal.Statuses()))
 	}
-	if err := errors.Join(number(r, "before", &q.Before), number(r, "after", &q.After), number(r, "limit", &q.Limit)); err != nil {
+	err := errors.Join(number(r, "before", &q.Before), number(r, "after", &q.After), number(r, "limit", &q.Limit))
+	if err := errors.Join(err, moment(r, "since", &q.Since), moment(r, "until", &q.Until)); err != nil {
 		return nil, err
 	}
 	records, err := h.History(r.Context(), q)
@@ -159,7 +156,7 @@ func (h handlers) run(r *http.Request) (*journal.Record, error) {
 	}
 	record, err := Record(r.Context(), h, id)
 	if err == nil && record == nil {
-		err = notFound(fmt.Errorf("run %d has no record", id))
+		err = noRecord(id)
 	}
 	return record, err
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"time"
 
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/scheduler"
@@ -17,6 +16,7 @@ type Local struct {
 	Rehearsal bool
 	Publisher func(context.Context) ([]string, error) // behind Publish
 	Refusal   func() error                            // behind FileProblem
+	Spares    func(bytes int64) bool                  // whether the journal's disk has room for an input; default: it has
 }
 
 func (l Local) view() view {
@@ -51,15 +51,6 @@ func (l Local) Log(ctx context.Context, run int64, skip int) ([]journal.Line, er
 	return l.Scheduler.Log(ctx, run, skip)
 }
 
-// Trigger implements [Service].
-func (l Local) Trigger(ctx context.Context, name string, due time.Time) (int64, error) {
-	job, err := l.File().Job(name)
-	if err != nil {
-		return 0, notFound(err)
-	}
-	return l.Scheduler.Trigger(ctx, job.Name, due)
-}
-
 // SetPaused implements [Service].
 func (l Local) SetPaused(ctx context.Context, s Selection, paused bool) ([]string, error) {
 	jobs, err := selectJobs(l.File(), s)
@@ -78,9 +69,9 @@ func (l Local) SetPaused(ctx context.Context, s Selection, paused bool) ([]strin
 
 // Cancel implements [Service].
 func (l Local) Cancel(ctx context.Context, name string) (int, error) {
-	job, err := l.File().Job(name)
+	job, err := l.job(name)
 	if err != nil {
-		return 0, notFound(err)
+		return 0, err
 	}
 	return l.Scheduler.Cancel(ctx, job.Name)
 }

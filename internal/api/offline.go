@@ -21,11 +21,17 @@ type Stored interface {
 	look(f func(view) error) error
 }
 
+// keeper is a journal that keeps the data of runs.
+type keeper interface {
+	journal.Journal
+	journal.DataReader
+}
+
 // Shared is a cluster's database. Runs go on without a leader, so it takes none for lost.
 type Shared struct {
-	journal.Journal
-	File func(context.Context) (*config.File, error) // the one in force
-	Runs func(*config.Job) string                    // as in [Local]
+	Journal keeper
+	File    func(context.Context) (*config.File, error) // the one in force
+	Runs    func(*config.Job) string                    // as in [Local]
 	// Closed says why its tables cannot be used yet, or returns nil.
 	Closed func() error
 }
@@ -64,7 +70,7 @@ func (o Offline) look(f func(view) error) error {
 }
 
 // inspect returns the view of a journal that no scheduler is using: see [scheduler.Inspect].
-func inspect(j journal.Journal, file func(context.Context) (*config.File, error), runs func(*config.Job) string, runsGoOn bool) view {
+func inspect(j keeper, file func(context.Context) (*config.File, error), runs func(*config.Job) string, runsGoOn bool) view {
 	return view{j, j, file, runs, func(ctx context.Context) (*config.File, statusFunc, error) {
 		f, err := file(ctx)
 		if err != nil {
@@ -92,17 +98,17 @@ func inspect(j journal.Journal, file func(context.Context) (*config.File, error)
 
 // abandoned shows the runs that the last daemon left unfinished as lost, which is what the
 // next one will record.
-type abandoned struct{ journal.Journal }
+type abandoned struct{ keeper }
 
 func (a abandoned) History(ctx context.Context, q journal.Query) ([]journal.Record, error) {
-	records, err := a.Journal.History(ctx, q)
+	records, err := a.keeper.History(ctx, q)
 	if err != nil || q.Status == journal.Running {
 		return nil, err
 	}
 	if q.Status == journal.Lost {
 		q.Status = journal.Running
 		var unfinished []journal.Record
-		unfinished, err = a.Journal.History(ctx, q)
+		unfinished, err = a.keeper.History(ctx, q)
 		records = Newest(append(records, unfinished...), q.Limit)
 	}
 	for i := range records {

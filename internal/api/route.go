@@ -33,6 +33,9 @@ func route[T any](mux *http.ServeMux, pattern string, f func(*http.Request) (T, 
 		// An advance of the clock may have outlasted the server's own deadline.
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute))
 		w.Header().Set("Content-Type", "application/json")
+		if err != nil && Status(err) == http.StatusTooManyRequests {
+			w.Header().Set("Retry-After", RetryAfter)
+		}
 		if err != nil {
 			Refuse(w, Status(err), err.Error())
 		} else if err := json.NewEncoder(w).Encode(answer); err != nil { // which writes all or nothing
@@ -40,6 +43,9 @@ func route[T any](mux *http.ServeMux, pattern string, f func(*http.Request) (T, 
 		}
 	})
 }
+
+// RetryAfter is when a caller that was turned away is asked to come back, in seconds.
+const RetryAfter = "5"
 
 // Refuse answers with an [Error].
 func Refuse(w http.ResponseWriter, status int, message string) {
@@ -89,5 +95,15 @@ func number[T int | int64](r *http.Request, name string, to *T) error {
 		return badRequest(fmt.Errorf("%s is %q, not a whole number", name, text))
 	}
 	*to = T(n)
+	return nil
+}
+
+// moment reads a time of the query, if it is there.
+func moment(r *http.Request, name string, to *time.Time) (err error) {
+	if query := r.URL.Query(); query.Has(name) {
+		if *to, err = time.Parse(time.RFC3339, query.Get(name)); err != nil || to.IsZero() { // which would mean none
+			return badRequest(fmt.Errorf("%s is %q, not a time such as 2027-06-01T09:00:00Z", name, query.Get(name)))
+		}
+	}
 	return nil
 }

@@ -1,17 +1,18 @@
 package api
 
 import (
+	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/wasched/wasched/hostapi"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/secret"
 	"github.com/wasched/wasched/internal/sqlite"
@@ -44,9 +45,9 @@ func (v view) state(ctx context.Context, name string) ([]Value, error) {
 		v := Value{Key: marks.Show(mask, key), Value: marks.Show(mask, string(values[key])), Size: len(values[key])}
 		if unknown != nil {
 			v.Key, v.Value, v.Hidden = "***", "***", unknown.Error()
-		} else if !utf8.ValidString(v.Value) {
-			v.Value, v.Encoding = base64.StdEncoding.EncodeToString([]byte(v.Value)), "base64"
 		}
+		text := textOf(v.Value)
+		v.Value, v.Encoding = text.Text, text.Encoding
 		list = append(list, v)
 	}
 	return list, err
@@ -69,6 +70,41 @@ func (v view) checkMove(ctx context.Context, job, to string) (_, _ string, err e
 	return norm.NFC.String(job), norm.NFC.String(to), err
 }
 
+// setting returns the change that sets some keys, if the state can hold them.
+func (v view) setting(ctx context.Context, name string, values map[string]string) (journal.Change, error) {
+	file, err := v.file(ctx)
+	if err != nil {
+		return journal.Change{}, err
+	}
+	job, err := file.Job(name)
+	if err != nil {
+		return journal.Change{}, notFound(err)
+	}
+	state, err := v.values.Values(ctx, job.Name)
+	if err != nil {
+		return journal.Change{}, err
+	}
+	marks, change := secret.TakeMarks(state), journal.Change{Job: job.Name, Set: journal.Values{}}
+	for key, value := range values {
+		change.Set[key] = []byte(value)
+	}
+	if err := hostapi.CheckState(state, change.Set); err != nil {
+		return change, badRequest(fmt.Errorf("the state of %s: %w", job.Name, err))
+	}
+	_, mask, _ := secret.ReadAll(job.Secrets) // those that can be read are marked
+	marks.Update(mask, state, change.Set)
+	return change, nil
+}
+
+// SetState implements [Service].
+func (l Local) SetState(ctx context.Context, job string, values map[string]string) error {
+	change, err := l.view().setting(ctx, job, values)
+	if err != nil {
+		return err
+	}
+	return scheduler.Operate(l.Scheduler).ChangeValues(ctx, change)
+}
+
 // State implements [Service].
 func (l Local) State(ctx context.Context, job string) ([]Value, error) {
 	return l.view().state(ctx, job)
@@ -81,7 +117,7 @@ func (l Local) MoveState(ctx context.Context, job, to string) error {
 	case err != nil:
 		return err
 	case to == "":
-		return scheduler.Operate(l.Scheduler).ClearValues(ctx, job)
+		return scheduler.Operate(l.Scheduler).ChangeValues(ctx, journal.Change{Job: job, Clear: true})
 	}
 	return scheduler.Operate(l.Scheduler).RenameValues(ctx, job, to)
 }
@@ -91,18 +127,14 @@ func (o Offline) Values(ctx context.Context, job string) (journal.Values, error)
 	return read(o, func(v view) (journal.Values, error) { return v.values.Values(ctx, job) })
 }
 
-// moveState holds the state folder meanwhile, as a daemon would.
-func (o Offline) moveState(ctx context.Context, job, to string) error {
+// change holds the state folder meanwhile, as a daemon would.
+func (o Offline) change(ctx context.Context, changesFor func(view) ([]journal.Change, error)) error {
 	s, err := sqlite.OpenCurrent(o.Folder)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	job, to, err = inspect(s, o.file, o.Runs, false).checkMove(ctx, job, to)
-	changes := []journal.Change{{Job: job, Clear: true}}
-	if err == nil && to != "" {
-		changes, err = scheduler.RenameChanges(ctx, s, job, to)
-	}
+	changes, err := changesFor(inspect(s, o.file, o.Runs, false))
 	if err != nil {
 		return err
 	}
@@ -113,24 +145,54 @@ func (h handlers) state(r *http.Request) ([]Value, error) {
 	return h.State(r.Context(), r.PathValue("job"))
 }
 
+type settingJSON struct {
+	Set map[string]string `json:"set"`
+}
+
+func (h handlers) setState(r *http.Request) (struct{}, error) {
+	var body settingJSON
+	if err := readBody(r, &body); err != nil || len(body.Set) == 0 {
+		return struct{}{}, cmp.Or(err, badRequest(errors.New(`send {"set": {"KEY": "value"}}`)))
+	}
+	return struct{}{}, h.SetState(r.Context(), r.PathValue("job"), body.Set)
+}
+
 func (h handlers) moveState(r *http.Request) (struct{}, error) {
 	return struct{}{}, h.MoveState(r.Context(), r.PathValue("job"), r.PathValue("to"))
 }
 
 // State implements [Service].
 func (c *Client) State(ctx context.Context, job string) ([]Value, error) {
-	return get(ctx, c, "jobs/"+url.PathEscape(job)+"/state", nil, func(v view) ([]Value, error) { return v.state(ctx, job) })
+	return get(ctx, c, jobPath(job, "state"), nil, func(v view) ([]Value, error) { return v.state(ctx, job) })
 }
 
 // MoveState implements [Service].
 func (c *Client) MoveState(ctx context.Context, job, to string) error {
 	if offline, ok := c.offline.(Offline); ok && !c.Running(ctx) { // in a cluster, only a leader writes
-		return offline.moveState(ctx, job, to)
+		return offline.change(ctx, func(v view) ([]journal.Change, error) {
+			job, to, err := v.checkMove(ctx, job, to)
+			if err != nil || to == "" {
+				return []journal.Change{{Job: job, Clear: true}}, err
+			}
+			return scheduler.RenameChanges(ctx, v.values, job, to)
+		})
 	}
-	action := "/state/clear"
+	action := "state/clear"
 	if to != "" {
-		action = "/state/rename/" + url.PathEscape(to)
+		action = "state/rename/" + url.PathEscape(to)
 	}
-	_, err := call[struct{}](ctx, c, http.MethodPost, "jobs/"+url.PathEscape(job)+action, nil, nil)
+	_, err := call[struct{}](ctx, c, http.MethodPost, jobPath(job, action), nil, nil)
+	return err
+}
+
+// SetState implements [Service].
+func (c *Client) SetState(ctx context.Context, job string, values map[string]string) error {
+	if offline, ok := c.offline.(Offline); ok && !c.Running(ctx) {
+		return offline.change(ctx, func(v view) ([]journal.Change, error) {
+			change, err := v.setting(ctx, job, values)
+			return []journal.Change{change}, err
+		})
+	}
+	_, err := post[struct{}](ctx, c, jobPath(job, "state"), nil, settingJSON{values})
 	return err
 }

@@ -37,6 +37,8 @@ var parts = []part{
 	{"runaway", runaway},
 	{"simulate", simulate},
 	{"durable", durable},
+	{"hooks", hooks},
+	{"chain", chain},
 	{"lateness", lateness},
 	{"idle", idle},
 	{"million", million},

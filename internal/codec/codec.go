@@ -89,6 +89,24 @@ func DecodeLines(blob []byte) (lines []journal.Line, err error) {
 	return lines, c.err
 }
 
+// DataSkip is the place of a run's data among the pieces of its log. So it is counted, capped
+// and deleted with that.
+const DataSkip = -1
+
+// AppendData appends the blob of a run's data, which lacks its run id.
+func AppendData(to []byte, d *journal.Data) []byte {
+	c := writer(to)
+	c.runData(d)
+	return c.blob
+}
+
+// DecodeData undoes [AppendData]. Its bytes are views of the blob.
+func DecodeData(run int64, blob []byte) (journal.Data, error) {
+	c, d := reader(blob), journal.Data{Run: run}
+	c.runData(&d)
+	return d, c.err
+}
+
 // EncodeTicket returns the blob of a ticket.
 func EncodeTicket(t journal.Ticket) []byte {
 	c := writer(nil)

@@ -28,6 +28,16 @@ func (c *coder) record(r *journal.Record) {
 	instant(c, 13, &r.LastDue)
 	text(c, 14, &r.Node)
 	number(c, 15, &r.Origin)
+	text(c, 16, &r.Digest)
+	number(c, 17, &r.Timeout)
+	number(c, 18, &r.MemoryBudget)
+	text(c, 19, &r.Parents)
+	number(c, 20, &r.RetryOf)
+	text(c, 21, &r.By)
+	number(c, 22, &r.Parcel)
+	number(c, 23, &r.InputBytes)
+	number(c, 24, &r.OutputBytes)
+	flag(c, 25, &r.SecretInput)
 }
 
 func (c *coder) recordWithRun(r *journal.Record) {
@@ -60,6 +70,8 @@ func (c *coder) progress(s *journal.JobState) {
 	text(c, 21, &s.Told)
 	list(c, 22, &s.Notices, c.notice)
 	instant(c, 23, &s.Joining)
+	number(c, 24, &s.LastRun)
+	flag(c, 25, &s.Unkept)
 }
 
 func (c *coder) waiting(w *journal.Waiting) {
@@ -71,6 +83,9 @@ func (c *coder) waiting(w *journal.Waiting) {
 	instant(c, 6, &w.At)
 	number(c, 7, &w.Run)
 	number(c, 8, &w.Origin)
+	number(c, 9, &w.Parcel)
+	number(c, 10, &w.RetryOf)
+	text(c, 11, &w.By)
 }
 
 func (c *coder) notice(n *journal.Notice) {
@@ -83,6 +98,30 @@ func (c *coder) queued(q *journal.Queued) {
 	message(c, 1, func() { c.waiting(&q.Waiting) })
 	flag(c, 2, &q.Settled)
 	text(c, 3, &q.Rule)
+	instant(c, 4, &q.Tally.First)
+	number(c, 5, &q.Tally.Total)
+	number(c, 6, &q.Tally.Parallel)
+	number(c, 7, &q.Tally.Failed)
+	optional(c, 8, &q.Part, c.input)
+	texts(c, 9, &q.Delivery)
+}
+
+func (c *coder) input(in *journal.Input) {
+	texts(c, 1, &in.Args)
+	flag(c, 2, &in.HasArgs)
+	texts(c, 3, &in.Env)
+	data(c, 4, &in.Stdin)
+	list(c, 5, &in.Parents, func(p *journal.Parent) {
+		text(c, 1, &p.Job)
+		number(c, 2, &p.Run)
+		data(c, 3, &p.Output)
+	})
+}
+
+// runData leaves out the run id, which is its key.
+func (c *coder) runData(d *journal.Data) {
+	optional(c, 1, &d.Input, c.input)
+	data(c, 2, &d.Output)
 }
 
 func (c *coder) lines(lines *[]journal.Line) {
@@ -116,6 +155,11 @@ func (c *coder) ticket(t *journal.Ticket) {
 	number(c, 13, &t.Timeout)
 	number(c, 14, &t.MinWake)
 	number(c, 15, &t.Machine)
+	optional(c, 16, &t.Input, c.input)
+	number(c, 17, &t.Parcel)
+	number(c, 18, &t.RetryOf)
+	text(c, 19, &t.By)
+	text(c, 20, &t.Digest)
 }
 
 func (c *coder) outcome(o *journal.Outcome) {
@@ -131,4 +175,6 @@ func (c *coder) outcome(o *journal.Outcome) {
 		number(c, 3, &e.Took)
 	})
 	flag(c, 8, &o.Recalled)
+	data(c, 9, &o.Output)
+	flag(c, 10, &o.SecretInput)
 }

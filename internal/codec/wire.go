@@ -210,6 +210,10 @@ func list[T any](c *coder, tag protowire.Number, items *[]T, fields func(*T)) {
 	}
 }
 
+func texts(c *coder, tag protowire.Number, items *[]string) {
+	list(c, tag, items, func(item *string) { text(c, 1, item) })
+}
+
 // enter lets read see only the inside of the value that comes next.
 func (c *coder) enter(read func()) {
 	inside := c.takeBytes()

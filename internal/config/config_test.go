@@ -92,6 +92,9 @@ retries = 3
 retry_delay = "1m"
 keep = 1000
 notify = "https://chat.example.com/hook"
+after_failure = "backup"
+hook = { env = "HOOK" }
+params = ["args", "DAY"]
 
 [jobs.backup]
 schedule = "@daily"
@@ -123,7 +126,8 @@ func TestEveryKeyAndDefaults(t *testing.T) {
 			Timeout: 24 * time.Hour, Memory: 64 << 20, Tmp: 2 << 30, Enabled: true, Sees: []string{"back*"},
 			Entry: "report", Dirs: []runtime.Mount{{Host: "/srv/in", Guest: "/in"}, {Host: "/srv/a:b", Guest: "/out", Writable: true}},
 			Hosts: []hostapi.Grant{host}, PrivateNetwork: true, Secrets: []Secret{{Name: "KEY", File: "/run/key"}, {Name: "TOKEN", Env: "API_TOKEN"}},
-			Tags: []string{"Billing", "db"}, Description: "For the board", Webhook: Webhook{URL: "https://chat.example.com/hook"},
+			Tags: []string{"Billing", "db"}, AfterFailure: []string{"backup"}, Hook: Secret{Name: "hook", Env: "HOOK"}, Params: []string{"DAY", "args"},
+			Description: "For the board", Webhook: Webhook{URL: "https://chat.example.com/hook"},
 			Policy: scheduler.Policy{
 				Overlap: scheduler.OverlapQueue, Lock: "db", Queue: "gpu-1", CatchUp: scheduler.CatchUpAll, MaxLate: 10 * time.Minute,
 				Jitter: 30 * time.Second, Retries: 3, RetryDelay: time.Minute, MinWake: 10 * time.Second, Keep: 1000, Notify: true,

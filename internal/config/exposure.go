@@ -55,7 +55,7 @@ func (g grantee) exposes(file string) error {
 	return fmt.Errorf("the file %s is in %s, which job %s is granted: keep it outside every folder in dirs", file, g.folder, quote(g.job))
 }
 
-// eachSecretFile visits each file of secrets, request and notify once, with its key below "jobs".
+// eachSecretFile visits each file of secrets, request, notify and hook once, with its key below "jobs".
 func (f *File) eachSecretFile(visit func(file string, key ...string)) {
 	seen := map[string]bool{"": true}
 	once := func(file string, key ...string) {
@@ -72,10 +72,11 @@ func (f *File) eachSecretFile(visit func(file string, key ...string)) {
 			once(secret.File, job.Name, "request")
 		}
 		once(job.Webhook.Secret.File, job.Name, "notify")
+		once(job.Hook.File, job.Name, "hook")
 	}
 }
 
-// SecretFiles returns the files that secrets, requests and notify read.
+// SecretFiles returns the files that secrets, requests, notify and hooks read.
 func (f *File) SecretFiles() (files []string) {
 	f.eachSecretFile(func(file string, _ ...string) { files = append(files, file) })
 	return files

@@ -23,6 +23,7 @@ const (
 	maxName = 200
 
 	pluginSuffix = ".wasm"
+	manualText   = "manual"
 )
 
 // Job is one entry of the file, with every default filled in.
@@ -49,10 +50,13 @@ type Job struct {
 	PrivateNetwork bool
 	Secrets        []Secret // sorted
 
-	Tags        []string // sorted
-	Description string
-	After       []string // sorted; the Rule is then "manual"
-	Webhook     Webhook  // zero unless Policy.Notify
+	Tags         []string // sorted
+	Description  string
+	After        []string // sorted; the Rule is then "manual"
+	AfterFailure []string // sorted
+	Hook         Secret   // zero if it has none
+	Params       []string // sorted: variables, and [ArgsParam]
+	Webhook      Webhook  // zero unless Policy.Notify
 	scheduler.Policy
 }
 
@@ -66,7 +70,7 @@ func NewJob(name string) *Job {
 }
 
 func manual(zone *time.Location) *calendar.Rule {
-	rule, _ := calendar.Parse("manual", zone) // a constant that parses
+	rule, _ := calendar.Parse(manualText, zone) // a constant that parses
 	return rule
 }
 
@@ -80,6 +84,7 @@ func builtInDefaults(zone *time.Location) Job {
 // Plan returns the job as a scheduler sees it.
 func (j *Job) Plan(executor scheduler.Executor) scheduler.Job {
 	job := scheduler.Job{Name: j.Name, Executor: executor, Timeout: j.Timeout, Memory: j.Memory, Disabled: !j.Enabled, After: j.After, Policy: j.Policy}
+	job.AfterFailure = j.AfterFailure
 	job.SelfTimed = true // by the sandbox, from the start of the guest
 	if len(j.After) == 0 {
 		job.Rule = j.Rule
@@ -87,20 +92,23 @@ func (j *Job) Plan(executor scheduler.Executor) scheduler.Job {
 	return job
 }
 
-// When returns the job's schedule as it is written, or the jobs that it follows.
+// When returns the job's schedule as it is written or, if it has none, what starts it.
 func (j *Job) When() string {
-	if len(j.After) > 0 {
-		return "after " + strings.Join(j.After, ", ")
+	if starters := j.starters(); starters != nil && j.Rule.String() == manualText {
+		return strings.Join(starters, "; ")
 	}
 	return j.Rule.String()
 }
 
 // Describe returns in English when the job runs: "weekdays at 09:00", "after export".
 func (j *Job) Describe() string {
-	if len(j.After) > 0 {
-		return j.When()
+	starters := j.starters()
+	if starters == nil {
+		return j.Rule.Describe()
+	} else if j.Rule.String() != manualText {
+		starters = slices.Insert(starters, 0, j.Rule.Describe())
 	}
-	return j.Rule.Describe()
+	return strings.Join(starters, "; ")
 }
 
 // HasTag reports whether the job has one of tags, in any letter case.

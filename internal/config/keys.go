@@ -47,7 +47,7 @@ var jobKeys = []key[Job]{
 	{name: "timezone", alias: "tz zone", set: func(j *Job, v value) error { return v.zone(&j.Zone) },
 		group: Schedule, show: func(j *Job) []string { return one(j.Zone.String()) }},
 	{name: "schedule", alias: "cron every interval at when", perJob: true, set: func(j *Job, v value) error { return v.rule(&j.Rule, j.Zone) },
-		group: Schedule, show: func(j *Job) []string { return oneIf(j.After == nil, j.When()) }},
+		group: Schedule, show: func(j *Job) []string { return oneIf(j.starters() == nil || j.Rule.String() != manualText, j.When()) }},
 	{name: "plugin", alias: "wasm module file path", set: setPlugin,
 		group: Plugin, show: func(j *Job) []string { return one(j.Runs()) }},
 	{name: "python", alias: "py python3", perJob: true, secrecy: private, set: setInline("inline.py")},
@@ -78,11 +78,17 @@ var jobKeys = []key[Job]{
 		group: Grants, show: func(j *Job) []string { return oneIf(j.PrivateNetwork, "true") }},
 	{name: "secrets", perJob: true, secrecy: secret, set: setSecrets,
 		group: Grants, show: func(j *Job) []string { return each(j.Secrets, func(s Secret) string { return s.Name }) }},
-	{name: "notify", alias: "webhook mailto on_failure", secrecy: secret, set: setWebhook},
+	{name: "notify", alias: "webhook mailto", secrecy: secret, set: setWebhook},
 	{name: "tags", alias: "labels", set: func(j *Job, v value) error { return v.names(&j.Tags) }},
 	{name: "description", alias: "comment desc", set: func(j *Job, v value) error { return v.text(&j.Description) }},
 	{name: "after", alias: "depends depends_on needs requires", perJob: true, set: setAfter,
 		group: Schedule, show: func(j *Job) []string { return j.After }},
+	{name: "after_failure", alias: "on_failure on_error", perJob: true, set: setAfterFailure,
+		group: Schedule, show: func(j *Job) []string { return j.AfterFailure }},
+	{name: "hook", alias: "hooks hook_secret", perJob: true, secrecy: secret, set: setHook,
+		group: Schedule, show: func(j *Job) []string { return oneIf(j.HasHook(), "POST /hooks/"+j.Name) }},
+	{name: "params", alias: "parameters", perJob: true, secrecy: private, set: setParams,
+		group: Grants, show: func(j *Job) []string { return j.Params }},
 	{name: "overlap", alias: "concurrency_policy", set: func(j *Job, v value) error { return choice(v, &j.Overlap, overlapWords) },
 		group: Schedule, show: func(j *Job) []string { return one(overlapWords[j.Overlap]) }},
 	{name: "lock", alias: "mutex", set: func(j *Job, v value) error { return v.text(&j.Lock) },
@@ -119,7 +125,7 @@ const (
 )
 
 // reservedEnv are the variables that each run is given.
-var reservedEnv = []string{"WASCHED_JOB", "WASCHED_RUN", "WASCHED_ATTEMPT", "WASCHED_TIMEZONE", "WASCHED_DUE"}
+var reservedEnv = []string{"WASCHED_JOB", "WASCHED_RUN", "WASCHED_ATTEMPT", "WASCHED_TIMEZONE", "WASCHED_DUE", "WASCHED_OUTPUT", "WASCHED_INPUTS"}
 
 func setArgs(j *Job, v value) (err error) {
 	items, ok := v.raw.([]any)

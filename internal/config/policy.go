@@ -141,16 +141,23 @@ func (d *decoder) checkChains(f *File) {
 	}
 	after := func(name string) ([]string, bool) {
 		if job := f.byName[name]; job != nil {
-			return job.After, true
+			return slices.Concat(job.After, job.AfterFailure), true
 		}
 		return nil, false
 	}
 	names := f.Names()
 	for _, fault := range work.CheckChains(names, after, maxProblems+1) {
-		err := fmt.Errorf("after: there is no job %s%s", quote(fault.Unknown), spell.Suggest(fault.Unknown, names))
+		key, named := "after", fault.Unknown
 		if fault.Cycle != nil {
-			err = fmt.Errorf("after: it would wait for itself: %s", shorten(strings.Join(fault.Cycle, " after ")))
+			named = fault.Cycle[1]
 		}
-		d.report(toml.Key{"jobs", fault.Job, "after"}, err)
+		if !slices.Contains(f.byName[fault.Job].After, named) {
+			key = "after_failure"
+		}
+		err := fmt.Errorf("%s: there is no job %s%s", key, quote(fault.Unknown), spell.Suggest(fault.Unknown, names))
+		if fault.Cycle != nil {
+			err = fmt.Errorf("%s: it would wait for itself: %s", key, shorten(strings.Join(fault.Cycle, " after ")))
+		}
+		d.report(toml.Key{"jobs", fault.Job, key}, err)
 	}
 }

@@ -98,11 +98,12 @@ func notAJob(name string, raw any) error {
 // triesToSchedule reports whether a job has a schedule, or a stray key that was meant as
 // one. That key gets its own error, and one mistake should not get two.
 func triesToSchedule(entries table) bool {
-	if entries["schedule"] != nil || entries["after"] != nil {
+	starters := []string{"schedule", "after", "after_failure", "hook"}
+	if slices.ContainsFunc(starters, func(key string) bool { return entries[key] != nil }) {
 		return true
 	}
 	for name, raw := range entries {
-		if inner, _ := raw.(table); inner["schedule"] != nil || slices.Contains([]string{"schedule", "after"}, likelyKey(jobKeys, name)) {
+		if inner, _ := raw.(table); inner["schedule"] != nil || slices.Contains(starters, likelyKey(jobKeys, name)) {
 			return true
 		}
 	}

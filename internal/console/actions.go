@@ -66,7 +66,7 @@ func Local(address string) string {
 
 // trigger names the job to the run's page, since a run that must wait has no record yet.
 func (c console) trigger(r *http.Request) (string, error) {
-	run, err := c.Service.Trigger(r.Context(), r.PathValue("job"), time.Time{})
+	run, err := c.Service.Trigger(r.Context(), r.PathValue("job"), api.Ask{})
 	return fmt.Sprintf("/runs/%d?job=%s", run, url.QueryEscape(r.PathValue("job"))), err
 }
 

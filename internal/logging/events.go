@@ -63,8 +63,33 @@ func (r wholeRecord) appendFields(attrs []slog.Attr) []slog.Attr {
 	if r.Count > 0 {
 		attrs = append(attrs, slog.Int64("count", r.Count), slog.Time("last_due", r.LastDue.UTC()))
 	}
-	if r.Node != "" {
-		attrs = append(attrs, slog.String("node", r.Node))
+	text := func(key, value string) {
+		if value != "" {
+			attrs = append(attrs, slog.String(key, value))
+		}
 	}
+	id := func(key string, run int64) {
+		if run > 0 {
+			text(key, strconv.FormatInt(run, 10))
+		}
+	}
+	bytes := func(key string, size int64) {
+		if size != 0 {
+			attrs = append(attrs, slog.Int64(key, size))
+		}
+	}
+	text("node", r.Node)
+	id("origin", int64(r.Origin))
+	text("plugin_sha256", journal.Record(r).SHA256())
+	if r.Timeout != 0 {
+		attrs = append(attrs, slog.Float64("timeout_ms", float64(r.Timeout.Microseconds())/1000))
+	}
+	if bytes("memory_budget", r.MemoryBudget); r.Parents != "" {
+		attrs = append(attrs, slog.Any("parents", r.Parents.List()))
+	}
+	id("retry_of", r.RetryOf)
+	text("by", r.By)
+	bytes("input_bytes", r.InputBytes)
+	bytes("output_bytes", r.OutputBytes)
 	return attrs
 }

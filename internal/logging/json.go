@@ -48,7 +48,7 @@ func appendPlain(line []byte, r slog.Record) []byte {
 	add(slog.String(slog.MessageKey, r.Message))
 	r.Attrs(func(a slog.Attr) bool {
 		if record, ok := recordIn(a.Value); ok {
-			for _, field := range record.appendFields(make([]slog.Attr, 0, 14)) {
+			for _, field := range record.appendFields(make([]slog.Attr, 0, 23)) {
 				add(field)
 			}
 		} else {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -83,6 +84,9 @@ func (n *Node) Lead(o LeaderOptions) (_ *Leader, err error) {
 	}
 	l.Operator = scheduler.Operate(l.Scheduler)
 	l.service = api.Local{File: l.file, Runs: l.runs, Scheduler: l.Scheduler, Rehearsal: n.options.Rehearse, Publisher: l.publish, Refusal: l.Refusal}
+	if o.Publisher == nil && !n.options.Rehearse { // else the journal is not in the state folder
+		l.service.Spares = n.Cache.Spares
+	}
 	l.API = api.Handler(l.service, n.health)
 	if l.counts != nil {
 		l.scrape = l.counts.Handler(l.Scheduler, n.health, func() error { return n.source.Problem() })
@@ -111,11 +115,16 @@ func (l *Leader) runs(job *config.Job) string { return l.release.Load().Runs(job
 
 // apply puts a release in force.
 func (l *Leader) apply(r *release.Release) error {
-	jobs := make([]scheduler.Job, len(r.Config.Jobs))
+	jobs, digests := make([]scheduler.Job, len(r.Config.Jobs)), map[string]string{}
 	for i, job := range r.Config.Jobs {
 		plugin := r.Files[release.PluginOf(job)]
 		jobs[i] = job.Plan(nil)
 		jobs[i].Release, jobs[i].Loading, jobs[i].Fault = r.ID, plugin.Loading, plugin.Fault
+		if digests[plugin.Hash] == "" {
+			digest, _ := hex.DecodeString(plugin.Hash) // as a release writes it
+			digests[plugin.Hash] = string(digest)
+		}
+		jobs[i].Digest = digests[plugin.Hash]
 		if job.Enabled && plugin.Fault == "" && !plugin.Loading {
 			jobs[i].Fault = r.Misfit(job)
 		}

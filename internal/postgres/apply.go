@@ -52,8 +52,8 @@ func apply(ctx context.Context, tx pgx.Tx, p *pgx.Batch, b *journal.Batch, logs 
 	}
 
 	p = &pgx.Batch{}
-	queueQueued(p, b.Queued)
-	queueLogs(p, b.Logs, records)
+	queueQueued(p, b.LastQueued())
+	queueLogs(p, b.Logs, b.Data, records)
 	jobs.queueRecords(p, runs, records, logs)
 	jobs.queueTrim(p, names, logs)
 	jobs.queuePut(p, names)
@@ -79,27 +79,16 @@ func queueForget(p *pgx.Batch, names []string, logs *logcap.Ledger) {
 	p.Queue(`WITH gone AS (DELETE FROM runs WHERE job = ANY($1) RETURNING run, job, kind, log_bytes)`+withTheirLogs, names).Query(tally(logs.Add))
 }
 
-// queueQueued deletes the rows that are named, and inserts the last of each that stays.
+// queueQueued deletes the rows that are named, and inserts those that stay.
 func queueQueued(p *pgx.Batch, queued []journal.Queued) {
 	if len(queued) == 0 {
 		return
 	}
-	type key struct {
-		job string
-		seq int64
-	}
-	last := map[key][]byte{}
-	for _, q := range queued {
-		last[key{q.Job, q.Seq}] = nil
-		if !q.Gone {
-			last[key{q.Job, q.Seq}] = codec.EncodeQueued(&q)
+	jobs, seqs, entries := make([]string, len(queued)), make([]int64, len(queued)), make([][]byte, len(queued))
+	for i, q := range queued {
+		if jobs[i], seqs[i] = q.Job, q.Seq; !q.Gone {
+			entries[i] = codec.EncodeQueued(&q)
 		}
-	}
-	var jobs []string
-	var seqs []int64
-	var entries [][]byte
-	for k, entry := range last {
-		jobs, seqs, entries = append(jobs, k.job), append(seqs, k.seq), append(entries, entry)
 	}
 	// The subquery rules out a join, which might read the whole table.
 	p.Queue(`DELETE FROM queued WHERE ctid = ANY(ARRAY(

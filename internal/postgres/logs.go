@@ -21,7 +21,7 @@ func (db *DB) Log(ctx context.Context, run int64, skip int) (lines []journal.Lin
 	var blob []byte
 	p := byIndex()
 	p.Queue(`SELECT skip, lines FROM logs
-		WHERE run = $1 AND skip >= (SELECT max(skip) FROM logs WHERE run = $1 AND skip <= $2)
+		WHERE run = $1 AND skip >= (SELECT max(skip) FROM logs WHERE run = $1 AND skip BETWEEN 0 AND $2)
 		ORDER BY skip`, run, skip).Query(each(func() error {
 		piece, err := codec.DecodeLines(blob)
 		if known := skip + len(lines) - start; 0 <= known && known < len(piece) {
@@ -33,16 +33,30 @@ func (db *DB) Log(ctx context.Context, run int64, skip int) (lines []journal.Lin
 	return lines, err
 }
 
+// Data implements [journal.DataReader].
+func (db *DB) Data(ctx context.Context, run int64) (journal.Data, error) {
+	var blob []byte
+	if err := db.Pool.QueryRow(ctx, `SELECT (SELECT lines FROM logs WHERE run = $1 AND skip = $2)`, run, codec.DataSkip).Scan(&blob); err != nil {
+		return journal.Data{}, err
+	}
+	return codec.DecodeData(run, blob)
+}
+
 // queueLogs adds pieces to the logs of runs that have a record, or are about to.
-func queueLogs(p *pgx.Batch, logs []journal.Output, recorded map[int64]*journal.Record) {
+func queueLogs(p *pgx.Batch, logs []journal.Output, data []journal.Data, recorded map[int64]*journal.Record) {
 	var runs, skips []int64
 	var pieces [][]byte
 	var known []bool
+	add := func(run int64, skip int, piece []byte) {
+		runs, skips, pieces, known = append(runs, run), append(skips, int64(skip)), append(pieces, piece), append(known, recorded[run] != nil)
+	}
 	for _, out := range logs {
 		if len(out.Lines) > 0 {
-			runs, skips = append(runs, out.Run), append(skips, int64(out.Skip))
-			pieces, known = append(pieces, codec.EncodeLines(out.Lines)), append(known, recorded[out.Run] != nil)
+			add(out.Run, out.Skip, codec.EncodeLines(out.Lines))
 		}
+	}
+	for _, d := range data {
+		add(d.Run, codec.DataSkip, codec.AppendData(nil, &d))
 	}
 	if len(runs) > 0 {
 		// Retention would never find a piece whose record has gone.

@@ -6,9 +6,11 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/wasched/wasched/internal/codec"
@@ -75,14 +77,14 @@ func (db *DB) History(ctx context.Context, q journal.Query) (records []journal.R
 
 // Each of these can use only the index that is meant for it.
 const (
-	selectByRun = `SELECT run, record FROM runs WHERE run > $1 AND run <= $2 ORDER BY run DESC LIMIT $3`
+	selectByRun = `SELECT run, record FROM runs WHERE run > $1 AND run <= $2 AND due BETWEEN $4 AND $5 ORDER BY run DESC LIMIT $3`
 
 	selectByStatus = `SELECT run, record FROM runs
-		WHERE status = $4 AND run + 0 > $1 AND run + 0 <= $2 ORDER BY run + 0 DESC LIMIT $3`
+		WHERE status = $6 AND run + 0 > $1 AND run + 0 <= $2 AND due BETWEEN $4 AND $5 ORDER BY run + 0 DESC LIMIT $3`
 
-	selectByJob = `SELECT run, record FROM unnest($6::smallint[]) AS wanted (kind), LATERAL (
+	selectByJob = `SELECT run, record FROM unnest($8::smallint[]) AS wanted (kind), LATERAL (
 			SELECT run, record FROM runs
-			WHERE job = $5 AND kind = wanted.kind AND run + 0 > $1 AND run + 0 <= $2 AND ($4 = '' OR status = $4)
+			WHERE job = $7 AND kind = wanted.kind AND run + 0 > $1 AND run + 0 <= $2 AND ($6 = '' OR status = $6) AND due BETWEEN $4 AND $5
 			ORDER BY run + 0 DESC LIMIT $3
 		) AS newest ORDER BY run DESC LIMIT $3`
 )
@@ -95,16 +97,17 @@ func queueHistory(p *pgx.Batch, q journal.Query, records *[]journal.Record) {
 	if q.Limit > 0 {
 		limit = q.Limit
 	}
+	since, until := bound(q.Since, pgtype.NegativeInfinity), bound(q.Until, pgtype.Infinity)
 	var query *pgx.QueuedQuery
 	switch status := string(q.Status); {
 	case q.Job != "" && status != "":
-		query = p.Queue(selectByJob, q.After, last, limit, status, q.Job, []journal.Kind{q.Status.Kind()})
+		query = p.Queue(selectByJob, q.After, last, limit, since, until, status, q.Job, []journal.Kind{q.Status.Kind()})
 	case q.Job != "":
-		query = p.Queue(selectByJob, q.After, last, limit, status, q.Job, []journal.Kind{journal.KindOK, journal.KindOther, journal.KindRunning})
+		query = p.Queue(selectByJob, q.After, last, limit, since, until, status, q.Job, []journal.Kind{journal.KindOK, journal.KindOther, journal.KindRunning})
 	case status != "":
-		query = p.Queue(selectByStatus, q.After, last, limit, status)
+		query = p.Queue(selectByStatus, q.After, last, limit, since, until, status)
 	default:
-		query = p.Queue(selectByRun, q.After, last, limit)
+		query = p.Queue(selectByRun, q.After, last, limit, since, until)
 	}
 	var run int64
 	var blob []byte
@@ -113,6 +116,14 @@ func queueHistory(p *pgx.Batch, q journal.Query, records *[]journal.Record) {
 		*records = append(*records, record)
 		return err
 	}, &run, &blob))
+}
+
+// bound returns a time of a query or, if that is zero, none.
+func bound(t time.Time, none pgtype.InfinityModifier) pgtype.Timestamptz {
+	if t.IsZero() {
+		return pgtype.Timestamptz{InfinityModifier: none, Valid: true}
+	}
+	return pgtype.Timestamptz{Time: t, Valid: true}
 }
 
 // isText reports whether a column of text can hold s. The server takes a search

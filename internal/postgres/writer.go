@@ -42,6 +42,7 @@ type reader interface {
 	History(context.Context, journal.Query) ([]journal.Record, error)
 	Log(ctx context.Context, run int64, skip int) ([]journal.Line, error)
 	journal.ValueReader
+	journal.DataReader
 }
 
 var _ journal.Journal = (*Writer)(nil)

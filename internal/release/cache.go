@@ -67,6 +67,9 @@ func NewCache(p Project) *Cache {
 	return c
 }
 
+// Spares reports whether the state folder has room for so many bytes, besides its reserve.
+func (c *Cache) Spares(bytes int64) bool { return c.runtime.Spares(bytes) }
+
 // Warnings says what about this machine keeps plugins from running as well as they could.
 func (c *Cache) Warnings() []string { return c.runtime.Warnings() }
 

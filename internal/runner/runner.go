@@ -11,7 +11,6 @@ import (
 	goruntime "runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/wasched/wasched/hostapi"
@@ -53,7 +52,7 @@ type Runner struct {
 	// Terminal takes the streams as they are, in place of Hear. A guest that fails with an
 	// exit code has then spoken for itself, and its outcome has no error.
 	Terminal Output
-	// Stdin is for jobs that have no stdin of their own. Default: empty.
+	// Stdin is for jobs that have no stdin of their own. Default: their only parent's output, or else empty.
 	Stdin io.Reader
 
 	project  release.Project
@@ -123,18 +122,24 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 		output = masked
 	}
 
+	job = given(job, run.Input)
 	spec := runtime.Spec{
 		Args: append([]string{job.Name}, job.Args...), Env: environment(job, run, secrets), Mounts: mounts,
-		Stdin: e.input(job), Stdout: output.Stdout(), Stderr: output.Stderr(),
+		Stdin: e.stdin(job, run.Input), Stdout: output.Stdout(), Stderr: output.Stderr(), Inputs: inputFiles(run.Input), OutputLimit: journal.MaxOutput,
 		Timeout: job.Timeout, Memory: job.Memory, Tmp: job.Tmp, Entry: job.Entry, Now: e.Now, Zone: job.Zone,
 	}
 	host, state := e.host(ctx, job), &storedState{run: run}
 	host.State = hostapi.NewState(state.load)
-	host.Log, host.Output, host.Config = output, spec.Stdout, spec.Env
+	host.Log, host.Input, host.Output, host.Config = output, e.stdin(job, run.Input), spec.Stdout, spec.Env
 	defer host.Close()
 	ended := plugin.Run(hostapi.With(ctx, host), spec)
 	finished := host.Finish(ended) // which may give a reason of the guest's own
-	result = outcome(finished, e.Terminal != nil && errors.Is(ended.Err, finished.Err))
+	result = outcome(finished, e.Terminal != nil && errors.Is(ended.Err, finished.Err) && !errors.Is(ended.Err, runtime.ErrOutput))
+	if result.SecretInput = secretIn(mask, run.Input); result.Status == journal.OK && ended.Output != "" {
+		if result.Output = []byte(ended.Output); holdsSecret(mask, ended.Output) {
+			result.Status, result.ExitCode, result.Err, result.Output = journal.Failed, 1, errSecretOutput, nil
+		}
+	}
 	if result.Status == journal.OK {
 		result.Wake, result.Changes = host.Wake, host.State.Changes()
 		state.marks.Update(mask, state.values, result.Changes)
@@ -175,20 +180,14 @@ func environment(job *config.Job, run *work.Run, secrets []string) []string {
 		"WASCHED_ATTEMPT=" + strconv.Itoa(run.Attempt),
 		"WASCHED_TIMEZONE=" + job.Zone.String(),
 		"WASCHED_DUE=" + run.Due.In(job.Zone).Format(time.RFC3339Nano),
+		"WASCHED_OUTPUT=" + runtime.OutputPath,
+		"WASCHED_INPUTS=" + runtime.InputsPath,
 	})
-}
-
-// input returns the job's stdin from its start: a guest may read it as Extism's input as well.
-func (r *Runner) input(job *config.Job) io.Reader {
-	if job.Stdin != "" {
-		return strings.NewReader(job.Stdin)
-	}
-	return r.Stdin
 }
 
 func (e *executor) host(ctx context.Context, job *config.Job) *hostapi.Host {
 	host := &hostapi.Host{
-		Job: job.Name, Zone: job.Zone, Now: e.Now, MinWake: job.MinWake, Input: e.input(job),
+		Job: job.Name, Zone: job.Zone, Now: e.Now, MinWake: job.MinWake,
 		Jobs: directory{e, job, ctx, time.Now().Add(job.Timeout)},
 	}
 	if e.PlanningTime != nil {

@@ -15,7 +15,7 @@
 //	meta           the highest run id as of the last fold, and the number of folds
 //	tail           the edits of each commit since then
 //	jobs           each job's progress
-//	queued         each run that was asked for and waits; not in the tail
+//	queued         each run that was asked for and waits, and the inputs that are still needed; not in the tail
 //	blocks         a list of the runs with the same id>>6; the values are entries
 //	status_blocks  which blocks have a record of which status
 //	job_runs       a list of a job's runs with the same id>>16; the values are statuses
@@ -37,4 +37,5 @@
 //
 // A log is its pieces in logs, in its entry and in the tail, in that order. A
 // piece counts only if Skip lines came before it, so a repeated one does no harm.
+// One with the Skip -1 holds the run's input and output in place of lines.
 package sqlite

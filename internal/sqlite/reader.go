@@ -144,9 +144,18 @@ func (s *search) wants(status []byte) bool {
 }
 
 func (s *search) offer(run int64, record []byte) {
-	if status, job := s.heading(record); s.wants(status) && (s.query.Job == "" || string(job) == s.query.Job) {
+	if status, job := s.heading(record); s.wants(status) && (s.query.Job == "" || string(job) == s.query.Job) && s.inTime(run, record) {
 		s.found = append(s.found, item{run, record})
 	}
+}
+
+// inTime lets a malformed record pass, to be refused with the others.
+func (s *search) inTime(run int64, blob []byte) bool {
+	if s.query.Since.IsZero() && s.query.Until.IsZero() {
+		return true
+	}
+	record, err := s.record(run, blob)
+	return err != nil || s.query.Matches(&record)
 }
 
 // byBlock finds the newest folded records of any job.
@@ -211,7 +220,8 @@ func find(block []item, run int64) entry {
 	return entry{}
 }
 
-func (r *reader) log(run int64) ([]journal.Line, error) {
+// pieces returns those of a run's log and its data.
+func (r *reader) pieces(run int64) ([]byte, error) {
 	var en entry
 	c := r.tail.runs[run]
 	if !c.dropped {
@@ -233,5 +243,5 @@ func (r *reader) log(run int64) ([]journal.Line, error) {
 			spilled = join(spilled, pieces)
 		}
 	}
-	return r.lines(slices.Concat(spilled, en.pieces, c.pieces))
+	return slices.Concat(spilled, en.pieces, c.pieces), nil
 }

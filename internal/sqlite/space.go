@@ -112,7 +112,7 @@ func (w *writer) commitMakingRoom(b *journal.Batch) error {
 		_ = w.checkpoint() // lets the WAL start over, if the database has room for it
 		last := w.transact(w.halveLogs) != nil || w.logs.Size() == 0
 		_ = w.checkpoint()
-		if err = w.commitIfRoom(b); full(err) && len(b.Logs) > 0 {
+		if err = w.commitIfRoom(b); full(err) && len(b.Logs)+len(b.Data) > 0 {
 			err = w.commit(withoutLogs(*b))
 		}
 		if last {
@@ -136,6 +136,9 @@ func (w *writer) commitIfRoom(b *journal.Batch) error {
 			size += int64(len(out.Lines[i].Text))
 		}
 	}
+	for _, data := range b.Data {
+		size += data.Size()
+	}
 	if size > largeLogs && freeBytes(w.dir) < 2*size { // once in the WAL, and once in the database
 		return errNoRoom
 	}
@@ -151,6 +154,6 @@ func withoutLogs(b journal.Batch) *journal.Batch {
 	for i, out := range b.Logs {
 		notices[i] = journal.Output{Run: out.Run, Skip: out.Skip, Lines: logcap.Notice()}
 	}
-	b.Logs = notices
+	b.Logs, b.Data = notices, nil
 	return &b
 }

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,13 +66,29 @@ func (s *Store) History(ctx context.Context, q journal.Query) (records []journal
 // Log implements [journal.Journal].
 func (s *Store) Log(ctx context.Context, run int64, skip int) (lines []journal.Line, err error) {
 	err = s.read(ctx, func(r *reader) error {
-		lines, err = r.log(run)
+		pieces, err := r.pieces(run)
+		if err == nil {
+			lines, err = r.lines(pieces)
+		}
 		return err
 	})
 	if err != nil || skip >= len(lines) {
 		return nil, err
 	}
 	return lines[max(skip, 0):], nil
+}
+
+// Data implements [journal.DataReader].
+func (s *Store) Data(ctx context.Context, run int64) (data journal.Data, err error) {
+	err = s.read(ctx, func(r *reader) error {
+		pieces, err := r.pieces(run)
+		blob, malformed := findData(pieces)
+		if err = cmp.Or(err, malformed); err == nil {
+			data, err = codec.DecodeData(run, blob)
+		}
+		return err
+	})
+	return data, err
 }
 
 func (s *Store) read(ctx context.Context, read func(*reader) error) error {

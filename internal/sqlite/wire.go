@@ -89,6 +89,17 @@ func joinPieces(pieces []byte) (lines []journal.Line, err error) {
 	return lines, d.err
 }
 
+// findData returns the blob of a run's data, or nil.
+func findData(pieces []byte) (blob []byte, err error) {
+	d := decoder{rest: pieces}
+	for d.more() {
+		if skip, piece := d.int(), d.bytes(); skip == codec.DataSkip {
+			blob = piece
+		}
+	}
+	return blob, d.err
+}
+
 // entry is what a block holds of one run. The zero entry is a run not there.
 type entry struct {
 	record  []byte

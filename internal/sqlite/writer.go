@@ -87,7 +87,7 @@ func (w *writer) queue(b *journal.Batch) error {
 			return err
 		}
 	}
-	for _, q := range b.Queued {
+	for _, q := range b.LastQueued() {
 		var err error
 		if q.Gone {
 			err = w.conn.exec(`DELETE FROM queued WHERE job = ? AND seq = ?`, q.Job, q.Seq)
@@ -196,11 +196,11 @@ func (w *writer) translate(b *journal.Batch) error {
 	}
 	for i := range b.Logs {
 		w.scratch = codec.AppendLines(w.scratch[:0], b.Logs[i].Lines)
-		w.piece = w.piece[:0]
-		w.piece.piece(b.Logs[i].Skip, w.scratch)
-		w.edits.int(editPiece)
-		w.edits.int(b.Logs[i].Run)
-		w.edits.bytes(w.piece)
+		w.putPiece(b.Logs[i].Run, b.Logs[i].Skip, w.scratch)
+	}
+	for i := range b.Data {
+		w.scratch = codec.AppendData(w.scratch[:0], &b.Data[i])
+		w.putPiece(b.Data[i].Run, codec.DataSkip, w.scratch)
 	}
 	for i := range b.Jobs {
 		if err := w.retain(&b.Jobs[i]); err != nil {
@@ -208,6 +208,14 @@ func (w *writer) translate(b *journal.Batch) error {
 		}
 	}
 	return nil
+}
+
+func (w *writer) putPiece(run int64, skip int, blob []byte) {
+	w.piece = w.piece[:0]
+	w.piece.piece(skip, blob)
+	w.edits.int(editPiece)
+	w.edits.int(run)
+	w.edits.bytes(w.piece)
 }
 
 func (w *writer) put(r *journal.Record) error {

@@ -72,6 +72,13 @@ func (c *copier) records(ctx context.Context) error {
 		if len(lines) > 0 {
 			c.batch.Logs = append(c.batch.Logs, journal.Output{Run: r.Run, Lines: lines})
 		}
+		if r.Parcel != 0 || r.OutputBytes > 0 {
+			data, err := journal.DataOf(ctx, c.from, r.Run)
+			if err != nil {
+				return err
+			}
+			c.batch.Data, c.bytes = append(c.batch.Data, data), c.bytes+int(data.Size())
+		}
 		c.done.Records++
 		c.done.Lines += len(lines)
 		for _, line := range lines {

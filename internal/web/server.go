@@ -103,7 +103,7 @@ func (s *Server) Serve(site Site) {
 		s.log.Warn(fmt.Sprintf("other machines can reach %s, and without TLS the token crosses the network in the clear: "+
 			"add --tls-cert and --tls-key, or listen on 127.0.0.1:%d", s.options.Address, s.address().Port))
 	}
-	s.http.Start(s.listener, site.handler(s.guard))
+	s.http.Start(s.listener, site.handler(s.guard, s.log))
 }
 
 // url keeps the host as it was given, since a certificate is for a name.

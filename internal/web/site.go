@@ -1,10 +1,12 @@
 // Package web serves the console, the API and the metrics over TCP, to those who
-// have the token. It knows nothing of what stands behind them.
+// have the token, and hooks to those who have their secrets. It knows nothing of what stands behind them.
 package web
 
 import (
 	"io"
+	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/console"
@@ -27,7 +29,9 @@ type Site struct {
 	Metrics http.Handler
 }
 
-func (s Site) handler(g guard) http.Handler {
+func (s Site) handler(g guard, log *slog.Logger) http.Handler {
+	hooks := newHooks(s, log)
+	s.Service = api.Remote{Service: s.Service, File: s.File}
 	private := http.NewServeMux()
 	private.Handle("/", console.New(s.Source))
 	private.Handle(api.Prefix, api.Handler(s.Service, s.Health))
@@ -50,7 +54,11 @@ func (s Site) handler(g guard) http.Handler {
 		for name, value := range headers {
 			w.Header().Set(name, value)
 		}
-		site.ServeHTTP(w, r)
+		if strings.HasPrefix(r.URL.Path, hooksPath) { // which no cookie opens
+			hooks.ServeHTTP(w, r)
+		} else {
+			site.ServeHTTP(w, r)
+		}
 	})
 }
 

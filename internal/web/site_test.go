@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -49,7 +50,9 @@ func testSite(t *testing.T) Site {
 	}
 }
 
-func testHandler(t *testing.T) http.Handler { return testSite(t).handler(guard{token, metricsToken}) }
+func testHandler(t *testing.T) http.Handler {
+	return testSite(t).handler(guard{token, metricsToken}, slog.New(slog.DiscardHandler))
+}
 
 // ask sends "METHOD TARGET [FORM]" with headers of the form "Name: value".
 func ask(h http.Handler, request string, headers ...string) *httptest.ResponseRecorder {
@@ -144,7 +147,7 @@ func TestTheMetricsTokenOpensMetricsAlone(t *testing.T) {
 	for _, request := range []string{"GET /", "GET /api/v1/jobs", "POST /api/v1/jobs/backup/pause", "GET /metrics/more"} {
 		expect(t, h, http.StatusForbidden, request, header)
 	}
-	expect(t, testSite(t).handler(guard{token: token}), http.StatusUnauthorized, "GET /metrics", "Authorization: Bearer ")
+	expect(t, testSite(t).handler(guard{token: token}, slog.New(slog.DiscardHandler)), http.StatusUnauthorized, "GET /metrics", "Authorization: Bearer ")
 }
 
 func TestTheCookie(t *testing.T) {
@@ -158,7 +161,7 @@ func TestTheCookie(t *testing.T) {
 	expect(t, h, http.StatusUnauthorized, "GET /api/v1/jobs", "Authorization: Bearer "+c.Value)
 	expect(t, h, http.StatusUnauthorized, "GET /api/v1/jobs", "Cookie: "+c.Name+"=9"+c.Value) // a later end
 	expect(t, testHandler(t), http.StatusOK, "GET /api/v1/jobs", header)                      // a restart
-	expect(t, testSite(t).handler(guard{token: "another token"}), http.StatusUnauthorized, "GET /api/v1/jobs", header)
+	expect(t, testSite(t).handler(guard{token: "another token"}, slog.New(slog.DiscardHandler)), http.StatusUnauthorized, "GET /api/v1/jobs", header)
 
 	if other, _ := signInAt(t, h, "http://localhost:7071"); other.Name == c.Name {
 		t.Errorf("two ports share the name %s", c.Name)
@@ -177,7 +180,7 @@ func TestTheCookie(t *testing.T) {
 
 func TestTheCookieEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := Site{Metrics: http.NotFoundHandler()}.handler(guard{token: token})
+		h := Site{Metrics: http.NotFoundHandler()}.handler(guard{token: token}, slog.New(slog.DiscardHandler))
 		_, header := signInAt(t, h, origin)
 		time.Sleep(cookieLife - time.Second)
 		expect(t, h, http.StatusSeeOther, "GET /sign-in", header)
@@ -229,9 +232,9 @@ func TestEveryAnswerHasTheHeaders(t *testing.T) {
 
 func TestHealthIsOpenAndTellsNothing(t *testing.T) {
 	site := testSite(t)
-	expect(t, site.handler(guard{token: token}), http.StatusOK, "GET /healthz")
+	expect(t, site.handler(guard{token: token}, slog.New(slog.DiscardHandler)), http.StatusOK, "GET /healthz")
 	site.Health = func() error { return errors.New("/srv/payroll: the disk is full") }
-	if w := expect(t, site.handler(guard{token: token}), http.StatusServiceUnavailable, "GET /healthz"); strings.Contains(w.Body.String(), "payroll") {
+	if w := expect(t, site.handler(guard{token: token}, slog.New(slog.DiscardHandler)), http.StatusServiceUnavailable, "GET /healthz"); strings.Contains(w.Body.String(), "payroll") {
 		t.Errorf("the answer is %s", w.Body)
 	}
 }

@@ -34,7 +34,9 @@ func Notes(r journal.Record, when func(time.Time) string) (notes []string) {
 	if r.Count > 1 {
 		notes = append(notes, fmt.Sprintf("%d slots to %s", r.Count, when(r.LastDue)))
 	}
-	if r.Cause != journal.Schedule {
+	if r.By != "" {
+		notes = append(notes, string(r.Cause)+" by "+r.By)
+	} else if r.Cause != journal.Schedule {
 		notes = append(notes, string(r.Cause))
 	}
 	if r.Node != "" {

@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -101,4 +102,42 @@ func parseTimeOfDay(text string) (int, error) {
 		return 0, fmt.Errorf("%q: %w", text, err)
 	}
 	return second, nil
+}
+
+var (
+	ago       = regexp.MustCompile(`(?i) ago$`)
+	namesTime = regexp.MustCompile(`:|\d ?[ap]\.?m|midnight|\dt\d|\bat\b| 00?$`)
+)
+
+// ParsePast reads one end of a stretch of the past. It returns the first and the last instant
+// of what the text names, which differ for a whole day.
+//
+//	2027-06-01, yesterday      that day
+//	2027-06-01 09:00, now      as ParseMoment reads it
+//	2h, 14d ago                before now
+//	19:59, noon                the last time that the clocks showed this
+func ParsePast(text string, now time.Time, zone *time.Location) (first, last time.Time, err error) {
+	now = now.In(cmp.Or(zone, time.Local))
+	words := strings.Join(strings.Fields(trim(text[:min(len(text), maxText)])), " ")
+	lower := strings.ToLower(words)
+	length := ago.ReplaceAllString(words, "")
+	switch _, relative, _ := parseRelative(words, now); {
+	case startsWithDate(words):
+		first, err = ParseTime(text, now.Location())
+	case isDuration(length):
+		d, err := parseDuration(length)
+		return now.Add(-d), now.Add(-d), err
+	case isTimeOfDay(strings.TrimPrefix(lower, "at ")):
+		first, err = ParseMoment(words, now.AddDate(0, 0, -1), now.Location())
+		return first, first, err
+	case relative:
+		first, err = ParseMoment(words, now, now.Location())
+	default:
+		err = fmt.Errorf(`%.80q is not a time: write one like "2027-06-01", "2027-06-01 09:00", "yesterday" or "14d ago"`, text)
+	}
+	day := floorDiv(wallOf(first), secondsPerDay)
+	if err != nil || first.Unix() != resolve(now.Location(), day*secondsPerDay) || namesTime.MatchString(lower) || lower == "now" {
+		return first, first, err
+	}
+	return first, time.Unix(resolve(now.Location(), (day+1)*secondsPerDay), -1).In(now.Location()), nil
 }

@@ -2,7 +2,11 @@
 // whatever remembers it. [Memory] is the journal that ends with the process.
 package journal
 
-import "context"
+import (
+	"context"
+	"slices"
+	"time"
+)
 
 // Journal stores the states of jobs, and the records and logs of their runs.
 // One scheduler writes to it; reads may come from any goroutine at any time.
@@ -42,12 +46,30 @@ type Batch struct {
 	Recalled []int64
 	Records  []Record // each replaces any earlier one with its run id
 	Logs     []Output
+	Data     []Data // of runs that have a record; see [DataReader]
 	Changes  []Change
 }
 
 // Empty reports whether there is nothing to commit.
 func (b *Batch) Empty() bool {
-	return len(b.Forget)+len(b.Jobs)+len(b.Queued)+len(b.Recalled)+len(b.Records)+len(b.Logs)+len(b.Changes) == 0
+	return len(b.Forget)+len(b.Jobs)+len(b.Queued)+len(b.Recalled)+len(b.Records)+len(b.Logs)+len(b.Data)+len(b.Changes) == 0
+}
+
+// LastQueued returns Queued without those that a later one replaces.
+func (b *Batch) LastQueued() []Queued {
+	type key struct {
+		job string
+		seq int64
+	}
+	var last []Queued
+	seen := make(map[key]bool, len(b.Queued))
+	for _, q := range slices.Backward(b.Queued) {
+		if !seen[key{q.Job, q.Seq}] {
+			last, seen[key{q.Job, q.Seq}] = append(last, q), true
+		}
+	}
+	slices.Reverse(last)
+	return last
 }
 
 // Output is a piece of the log of a run that has a record.
@@ -64,6 +86,8 @@ type Query struct {
 	Before int64 // only run ids below this
 	After  int64 // only run ids above this
 	Limit  int
+	// Only records that are due from Since to Until, both included.
+	Since, Until time.Time
 }
 
 // ForRun selects the record of one run.
@@ -72,5 +96,6 @@ func ForRun(id int64) Query { return Query{After: id - 1, Before: id + 1} }
 // Matches reports whether q selects r, its Limit aside.
 func (q Query) Matches(r *Record) bool {
 	return (q.Job == "" || r.Job == q.Job) && (q.Status == "" || r.Status == q.Status) &&
-		(q.Before == 0 || r.Run < q.Before) && r.Run > q.After
+		(q.Before == 0 || r.Run < q.Before) && r.Run > q.After &&
+		(q.Since.IsZero() || !r.Due.Before(q.Since)) && (q.Until.IsZero() || !r.Due.After(q.Until))
 }

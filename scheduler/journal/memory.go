@@ -28,6 +28,7 @@ type memoryJob struct {
 type memoryRun struct {
 	record Record
 	log    []Line
+	data   *Data
 }
 
 // NewMemory returns an empty journal.
@@ -93,6 +94,11 @@ func (m *Memory) Commit(_ context.Context, b Batch) error {
 	for _, out := range b.Logs {
 		if run := m.runs[out.Run]; run != nil && len(run.log) == out.Skip {
 			run.log = append(run.log, out.Lines...)
+		}
+	}
+	for _, data := range b.Data {
+		if run := m.runs[data.Run]; run != nil {
+			run.data = &data
 		}
 	}
 	for _, change := range b.Changes {

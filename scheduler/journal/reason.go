@@ -22,8 +22,11 @@ const (
 	WhyOvertaken = "a later slot came before this one could start"
 	WhyParent    = "it follows %s, which was not ok (%s)"
 	WhyNeverOK   = "it follows %s, which has had no ok run"
+	WhyUnkept    = "it follows %s, whose last output is from before it had a follower"
+	WhyFull      = "too many runs were waiting for the job"
 
 	WhyCrash     = "the process ended during the run"
 	WhyAbandoned = "the scheduler stopped without waiting for the run"
+	WhyLarge     = "the output is over the limit of 1MiB"
 	WhyOutdated  = "the job's state changed during this run, so this run's changes to it were not kept"
 )

@@ -1,8 +1,10 @@
 package journal
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"log/slog"
+	"strings"
 	"time"
 )
 
@@ -66,6 +68,9 @@ const (
 	After    Cause = "after"
 	Wake     Cause = "wake"
 	Start    Cause = "start"
+	Hook     Cause = "hook"
+	Backfill Cause = "backfill"
+	Failure  Cause = "failure"
 )
 
 // Record tells of one run, or of a row of consecutive slots that had none.
@@ -85,6 +90,17 @@ type Record struct {
 	LastDue    time.Time // the last slot in a row
 	Node       string    // where it ran, in a cluster
 	Origin     Origin
+
+	Digest       string // the bytes of its program's SHA-256
+	Timeout      time.Duration
+	MemoryBudget int64
+	Parents      RunIDs // the runs that it followed
+	RetryOf      int64  // the attempt before
+	By           string // who asked for it
+
+	Parcel                  int64 // not zero if it had an input; see [Waiting]
+	InputBytes, OutputBytes int64 // once it has ended
+	SecretInput             bool  // as in [Outcome]
 }
 
 type recordJSON struct {
@@ -102,27 +118,52 @@ type recordJSON struct {
 	Count      int64     `json:"count,omitzero"`
 	LastDue    time.Time `json:"last_due,omitzero"`
 	Node       string    `json:"node,omitzero"`
+
+	Origin       Origin   `json:"origin,string,omitzero"`
+	Digest       string   `json:"plugin_sha256,omitzero"`
+	TimeoutMS    float64  `json:"timeout_ms,omitzero"`
+	MemoryBudget int64    `json:"memory_budget,omitzero"`
+	Parents      []string `json:"parents,omitempty"`
+	RetryOf      int64    `json:"retry_of,string,omitzero"`
+	By           string   `json:"by,omitzero"`
+	InputBytes   int64    `json:"input_bytes,omitzero"`
+	OutputBytes  int64    `json:"output_bytes,omitzero"`
 }
 
 // Milliseconds returns the duration as JSON gives it, to the microsecond.
-func (r Record) Milliseconds() float64 { return float64(r.Duration.Microseconds()) / 1000 }
+func (r Record) Milliseconds() float64 { return milliseconds(r.Duration) }
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+func duration(milliseconds float64) time.Duration {
+	return time.Duration(milliseconds*1000+0.5) * time.Microsecond
+}
+
+// SHA256 returns the Digest in hexadecimal.
+func (r Record) SHA256() string { return hex.EncodeToString([]byte(r.Digest)) }
 
 // MarshalJSON writes the form that scripts read, with times in UTC.
 func (r Record) MarshalJSON() ([]byte, error) {
 	return json.Marshal(recordJSON{
 		r.Run, r.Job, r.Due.UTC(), r.Started.UTC(), r.Milliseconds(), r.Status, r.ExitCode,
 		r.Attempt, r.Cause, r.PeakMemory, r.Error, r.Count, r.LastDue.UTC(), r.Node,
+		max(r.Origin, 0), r.SHA256(), milliseconds(r.Timeout), r.MemoryBudget, r.Parents.List(), r.RetryOf, r.By, r.InputBytes, r.OutputBytes,
 	})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.
 func (r *Record) UnmarshalJSON(data []byte) error {
 	var j recordJSON
-	err := json.Unmarshal(data, &j)
+	if err := json.Unmarshal(data, &j); err != nil {
+		return err
+	}
+	digest, err := hex.DecodeString(j.Digest)
 	*r = Record{
-		Run: j.Run, Job: j.Job, Due: j.Due, Started: j.Started, Duration: time.Duration(j.DurationMS*1000+0.5) * time.Microsecond,
+		Run: j.Run, Job: j.Job, Due: j.Due, Started: j.Started, Duration: duration(j.DurationMS),
 		Status: j.Status, ExitCode: j.ExitCode, Attempt: j.Attempt, Cause: j.Cause, PeakMemory: j.PeakMemory, Error: j.Error,
-		Count: j.Count, LastDue: j.LastDue, Node: j.Node,
+		Count: j.Count, LastDue: j.LastDue, Node: j.Node, Origin: j.Origin, Digest: string(digest), Timeout: duration(j.TimeoutMS),
+		MemoryBudget: j.MemoryBudget, Parents: RunIDs(strings.Join(j.Parents, " ")), RetryOf: j.RetryOf, By: j.By,
+		InputBytes: j.InputBytes, OutputBytes: j.OutputBytes,
 	}
 	return err
 }

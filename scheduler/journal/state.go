@@ -27,6 +27,9 @@ type JobState struct {
 	LastDue    time.Time
 	LastEnded  time.Time
 	LastOK     time.Time // when the last ok run ended
+	// LastRun is the ok run that followers are given. Unkept says that it had an output, but no follower to keep that for.
+	LastRun int64
+	Unkept  bool
 
 	// Trouble is the latest failure since the last ok run or, with none, the first slot
 	// that was lost since then. The record is shared, and never changed in place.
@@ -53,17 +56,21 @@ type Waiting struct {
 	At      time.Time `json:"at,omitzero"`  // the end of a retry's delay; for a follower, when a parent was first ok
 	Run     int64     `json:"run,omitzero"` // the id promised to a trigger
 	Origin  Origin    `json:"origin,omitzero"`
+	Parcel  int64     `json:"parcel,omitzero"` // names the parts of its input, if it has one
+	RetryOf int64     `json:"retry_of,omitzero"`
+	By      string    `json:"by,omitzero"`
 }
 
 // Origin ties a run that was asked for to its descendants along chains, which share it and
-// its due time. It is zero for an ordinary run, and for a trigger the trigger's run id.
+// its due time. It is zero for an ordinary run, and else the run id that whoever asked was given.
 type Origin int64
 
 // SlotOrigin is the origin of the runs of jobs that catch up on all. Their due times tell them apart.
 const SlotOrigin Origin = -1
 
-// Queued is a trigger that waits, or a follower's place for an origin. A job may have
-// thousands, so each is stored by itself, and not with the job's progress.
+// Queued is something of a job's that is stored by itself, and not with its progress, since it is
+// large or there may be thousands. Unless it has a Part or a Delivery, it is a run that was asked
+// for and waits, a follower's place for an origin, or what is left of a backfill.
 type Queued struct {
 	Job string
 	Seq int64 // its key among the job's, and their order
@@ -72,7 +79,22 @@ type Queued struct {
 	// its way through another parent, which must not start it again.
 	Settled bool
 	Rule    string // the text of the rule that has its slots, if Count is over 1
-	Gone    bool   // in a batch: delete the one with this key
+	Tally   Tally  // of a backfill
+
+	// Part belongs to the input of whatever has the same Parcel. With the Seq 0, it has the output of [JobState.LastRun].
+	Part *Input
+	// Delivery has the keys of a hook's delivery, which came At a time and was given the Run.
+	Delivery []string
+
+	Gone bool // in a batch: delete the one with this key
+}
+
+// Tally is what a backfill was asked for, and how it has fared.
+type Tally struct {
+	First    time.Time `json:"first,omitzero"`
+	Total    int64     `json:"total,omitzero"` // slots
+	Parallel int       `json:"parallel,omitzero"`
+	Failed   int64     `json:"failed,omitzero"` // of its runs and their followers: those that have failed or were passed over
 }
 
 // Standing is how a job is doing, in a word.

@@ -17,9 +17,14 @@ type Ticket struct {
 	Deadline time.Time // after which the run is missed, and must not begin; zero for none
 	Version  int64     // of the job's values when the run was claimed
 	Machine  int64     // the one that has room for it, if the scheduler has machines
+	Input    *Input    // nil if it has none
+	Parcel   int64     // see [Waiting]
+	RetryOf  int64     // the attempt before
+	By       string    // who asked for it
 
 	// The job's settings of that moment, which hold until the run ends.
 	Release int64
+	Digest  string
 	Queue   string
 	Lock    string
 	Memory  int64
@@ -48,6 +53,10 @@ type Outcome struct {
 	// that is ok; a nil value deletes. If they were changed by anything else during
 	// the run, the run fails instead.
 	Changes Values
+	// Output is for the jobs that follow. It counts only if the run is ok; past [MaxOutput] the run fails.
+	Output []byte
+	// SecretInput says that the run's input holds one of its secrets.
+	SecretInput bool
 	// Elsewhere is set for a run that took place in another process.
 	Elsewhere *Elsewhere
 	// Recalled says that a remote run has not begun, and cannot any more. It gets no record,

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// ChainError is a fault in a job's After.
+// ChainError is a fault in a job's After or AfterFailure.
 type ChainError struct {
 	Job     string
 	Unknown string   // the name that no job has, or
@@ -21,7 +21,7 @@ func (e *ChainError) Error() string {
 }
 
 // CheckChains finds the unknown jobs and the cycles that can be reached from
-// names, up to limit of them. The function after returns a job's After, and
+// names, up to limit of them. The function after returns a job's [Job.Follows], and
 // whether the job exists.
 func CheckChains(names []string, after func(name string) ([]string, bool), limit int) []*ChainError {
 	const onPath, done = 1, 2

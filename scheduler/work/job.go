@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"time"
 
 	"github.com/wasched/wasched/scheduler/calendar"
@@ -30,11 +31,16 @@ type Job struct {
 	// again and is ok, and once for each of their runs that was asked for: a trigger,
 	// or a slot of a job that catches up on all.
 	After []string
+	// AfterFailure names jobs of which each run that fails with no retry left makes this one
+	// run, with that record as its input, in JSON.
+	AfterFailure []string
 
 	// The rest is for jobs whose program is loaded from somewhere.
 
 	// Release numbers the version of the program. It is handed on to the job's runs.
 	Release int64
+	// Digest is the bytes of its SHA-256, for the records.
+	Digest string
 	// Loading says that the program is not ready, so the job's slots wait, and take no worker.
 	Loading bool
 	// Fault says why the program cannot be loaded. It is news, and shows in the job's
@@ -143,6 +149,14 @@ func (j *Job) Check() error {
 		return fmt.Errorf("job %q has an unknown policy", j.Name)
 	}
 	return nil
+}
+
+// Follows returns the names in its After and its AfterFailure.
+func (j *Job) Follows() []string {
+	if len(j.AfterFailure) == 0 {
+		return j.After
+	}
+	return slices.Concat(j.After, j.AfterFailure)
 }
 
 // Delay returns the part of its Jitter by which this job's slots are put off.

@@ -18,8 +18,10 @@ type Status struct {
 	Fault   string // the job's [Job.Fault]
 
 	Running  []int64 // run ids
-	Waiting  int64   // slots, triggers and retries
+	Waiting  int64   // slots, retries and what was asked for
 	WaitsFor string  // what keeps the first of those from starting, if that is not the job itself
+
+	Backfills []Progress // those that have slots left
 
 	Next       time.Time // the next slot with its jitter; zero if there is none
 	Retry      time.Time // when a pending retry may start

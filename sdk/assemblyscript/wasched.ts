@@ -30,6 +30,7 @@
 // So is a StaticArray.
 @external("wasi_snapshot_preview1", "fd_read") declare function fd_read(fd: i32, buffers: StaticArray<usize>, count: i32, read: StaticArray<i32>): i32;
 @external("wasi_snapshot_preview1", "fd_write") declare function fd_write(fd: i32, buffers: StaticArray<usize>, count: i32, written: StaticArray<i32>): i32;
+@external("wasi_snapshot_preview1", "path_open") declare function path_open(folder: i32, follow: i32, path: ArrayBuffer, len: i32, how: i32, rights: i64, inherited: i64, flags: i32, fd: StaticArray<i32>): i32;
 @external("wasi_snapshot_preview1", "fd_close") declare function fd_close(fd: i32): i32;
 @external("wasi_snapshot_preview1", "sock_shutdown") declare function sock_shutdown(fd: i32, how: i32): i32;
 @external("wasi_snapshot_preview1", "poll_oneoff") declare function poll_oneoff(subscriptions: StaticArray<i64>, events: StaticArray<i64>, count: i32, ready: StaticArray<i32>): i32;
@@ -71,6 +72,39 @@ export function jobInfo(name: string = ""): string | null {
 /** A JSON array of the jobs that this one may see. */
 export function listJobs(): string | null {
   return decode(fetch<i32>(0, (_, buf) => host_list_jobs(buf, buf.byteLength)));
+}
+
+/** The output of a job that this one follows or, for "", all of standard input. */
+export function input(parent: string = ""): string | null {
+  return decode(inputBytes(parent));
+}
+
+export function inputBytes(parent: string = ""): ArrayBuffer | null {
+  const fd = parent == "" ? 0 : openFile("dev/inputs/" + parent, false);
+  if (failed(fd)) return null;
+  const count = new StaticArray<i32>(1);
+  let room = new Uint8Array(4096), size = 0;
+  while (fd_read(fd, [room.dataStart + size, room.length - size], 1, count) == 0 && count[0] > 0) {
+    if ((size += count[0]) < room.length) continue;
+    const larger = new Uint8Array(2 * size);
+    larger.set(room);
+    room = larger;
+  }
+  if (fd != 0) fd_close(fd);
+  return room.buffer.slice(0, size);
+}
+
+/** Leaves up to 1 MiB for the jobs that follow, and returns 0. It counts only if this run ends ok. */
+export function setOutput(output: string): i32 {
+  return setOutputBytes(String.UTF8.encode(output));
+}
+
+export function setOutputBytes(output: ArrayBuffer): i32 {
+  const fd = openFile("dev/output", true), count = new StaticArray<i32>(1);
+  if (fd < 0) return fd;
+  fd_write(fd, [changetype<usize>(output), output.byteLength], 1, count);
+  fd_close(fd);
+  return count[0] == output.byteLength ? 0 : Failure.Limit;
 }
 
 /** A value of the job's state, or null. */
@@ -302,6 +336,12 @@ function poll(fds: i32[], event: i32, millis: i32): i32 {
     if (events[4 * i] >= 0) return i32(events[4 * i]);
   }
   return Failure.Timeout;
+}
+
+function openFile(path: string, write: bool): i32 {
+  const root = 3, truncate = 8, rightRead = 2, rightWrite = 64;
+  const name = String.UTF8.encode(path), fd = new StaticArray<i32>(1);
+  return path_open(root, 0, name, name.byteLength, write ? truncate : 0, write ? rightWrite : rightRead, 0, 0, fd) == 0 ? fd[0] : Failure.NotFound;
 }
 
 function failed(result: i32): bool {

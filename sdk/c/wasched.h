@@ -89,6 +89,34 @@ static inline wasched_text wasched_job_info(const char *name) {
 // A JSON array of the jobs that this one may see.
 static inline wasched_text wasched_list_jobs(void) { WASCHED_RETURN_TEXT(wasched_raw_list_jobs(buf, cap)) }
 
+// The output of a job that this one follows or, for "", all of standard input.
+static inline wasched_text wasched_input(const char *parent) {
+  char path[256];
+  snprintf(path, sizeof path, "%s/%s", getenv("WASCHED_INPUTS"), parent);
+  FILE *file = *parent ? fopen(path, "rb") : stdin;
+  wasched_text text = {NULL, file ? 0 : WASCHED_NOT_FOUND};
+  for (int32_t cap = 0; text.len == cap;) {
+    char *more = (char *)realloc(text.data, (size_t)(cap = 2 * cap + 512) + 1);
+    if (more) {
+      text.len += (int32_t)fread(more + text.len, 1, (size_t)(cap - text.len), file);
+      (text.data = more)[text.len] = '\0';
+    } else {
+      free(text.data);
+      text = (wasched_text){NULL, WASCHED_LIMIT};
+    }
+  }
+  if (file && *parent) fclose(file);
+  return text;
+}
+
+// Leaves up to 1 MiB for the jobs that follow, and returns 0. It counts only if this run ends ok.
+static inline int32_t wasched_set_output(const void *output, size_t len) {
+  FILE *file = fopen(getenv("WASCHED_OUTPUT"), "wb");
+  if (!file) return WASCHED_IO;
+  size_t written = fwrite(output, 1, len, file);
+  return fclose(file) == 0 && written == len ? 0 : WASCHED_LIMIT;
+}
+
 // A value of the job's state, or WASCHED_NOT_FOUND.
 static inline wasched_text wasched_get(const char *key) {
   WASCHED_RETURN_TEXT(wasched_raw_kv_get(key, strlen(key), buf, cap))

@@ -29,6 +29,10 @@ declare module "wasched" {
     lastStatus: string;
   }
 
+  /** Returns standard input as JSON or, by its name, the output of a job that this one follows. An empty one is null. */
+  export function input<T = unknown>(parent?: string): T;
+  /** Leaves a value as JSON, or bytes as they are, for the jobs that follow: up to 1 MiB, if the run ends ok. */
+  export function output(value: unknown): void;
   /** Logs a message at a level, by default "info". */
   export function log(message: unknown, level?: "debug" | "info" | "warn" | "error"): void;
   /** Asks for one more run, as in "in 90s", should this one end ok. Returns its time, or null for never. */

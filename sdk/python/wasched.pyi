@@ -24,6 +24,12 @@ class _JobInfo(TypedDict):
     next: datetime | None
     last_status: str
 
+def input(parent: str = "") -> Any:
+    """Return standard input as JSON or, by its name, the output of a job that this one follows. An empty one is None."""
+
+def output(value: object) -> None:
+    """Leave a value as JSON, or bytes as they are, for the jobs that follow: up to 1 MiB, if the run ends ok."""
+
 def log(message: object, level: Literal["debug", "info", "warn", "error"] = "info") -> None:
     """Log a message at a level."""
 

@@ -120,6 +120,20 @@ pub fn list_jobs() -> Result<String> {
     fetch_text(|buf, cap| unsafe { host::list_jobs(buf, cap) })
 }
 
+/// The output of a job that this one follows or, for "", all of standard input.
+pub fn input(parent: &str) -> io::Result<Vec<u8>> {
+    if !parent.is_empty() {
+        return std::fs::read(std::env::var("WASCHED_INPUTS").unwrap_or_default() + "/" + parent);
+    }
+    let mut input = Vec::new();
+    io::Read::read_to_end(&mut io::stdin(), &mut input).map(|_| input)
+}
+
+/// Leaves up to 1 MiB for the jobs that follow. It counts only if this run ends ok.
+pub fn set_output(output: impl AsRef<[u8]>) -> io::Result<()> {
+    std::fs::write(std::env::var("WASCHED_OUTPUT").unwrap_or_default(), output)
+}
+
 /// A value of the job's state.
 pub fn get(key: &str) -> Result<Option<Vec<u8>>> {
     found(fetch(|buf, cap| unsafe { host::kv_get(key.as_ptr(), key.len(), buf, cap) }))

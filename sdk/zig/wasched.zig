@@ -67,6 +67,19 @@ pub fn listJobs(gpa: Allocator) Error![]u8 {
     return fetch(gpa, host.list_jobs, .{});
 }
 
+/// The output of a job that this one follows or, for "", all of standard input.
+pub fn input(gpa: Allocator, parent: []const u8) ![]u8 {
+    if (parent.len == 0) return std.fs.File.stdin().readToEndAlloc(gpa, std.math.maxInt(usize));
+    var inputs = try std.fs.cwd().openDir("dev/inputs", .{});
+    defer inputs.close();
+    return inputs.readFileAlloc(gpa, parent, std.math.maxInt(usize));
+}
+
+/// Leaves up to 1 MiB for the jobs that follow. It counts only if this run ends ok.
+pub fn setOutput(output: []const u8) !void {
+    try std.fs.cwd().writeFile(.{ .sub_path = "dev/output", .data = output });
+}
+
 /// A value of the job's state.
 pub fn get(gpa: Allocator, key: []const u8) Error!?[]u8 {
     return fetch(gpa, host.kv_get, .{ in(key), key.len }) catch |err| if (err == error.NotFound) null else err;

@@ -68,7 +68,7 @@ function say(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
-async function refresh() {
+export async function refresh() {
   clearTimeout(timer);
   const request = ++latest;
   const began = performance.now();

@@ -45,7 +45,7 @@ func (s *Script) Run(ctx context.Context, spec runtime.Spec) runtime.Result {
 	}
 	ctx, r := s.Begin(ctx, &spec)
 	result := s.Engine.Run(ctx, spec)
-	if r.failure != "" && result.Status == runtime.Failed && !result.Trapped {
+	if r.failure != "" && result.Status == runtime.Failed && !result.Trapped && !errors.Is(result.Err, runtime.ErrOutput) {
 		result.Err = errors.New(r.failure)
 	} else if cause := errors.Unwrap(result.Err); cause != nil && !result.Trapped {
 		result.Err = cause // where the engine was means nothing to the script's author

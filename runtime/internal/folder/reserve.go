@@ -25,7 +25,12 @@ type Reserve struct {
 }
 
 // Allows reports whether so many bytes may be written to a file or a folder.
-func (r *Reserve) Allows(to Handle, bytes int64) bool {
+func (r *Reserve) Allows(to Handle, bytes int64) bool { return r.allows(&to, bytes) }
+
+// Spares reports whether so many bytes may be written to the folder itself.
+func (r *Reserve) Spares(bytes int64) bool { return r.allows(nil, bytes) }
+
+func (r *Reserve) allows(to *Handle, bytes int64) bool {
 	if r.Folder == "" {
 		return true
 	}
@@ -37,7 +42,9 @@ func (r *Reserve) Allows(to Handle, bytes int64) bool {
 		if err != nil {
 			return true // the folder is gone, and needs no room
 		}
-		if r.credit < bytes {
+		if r.credit < bytes && to == nil {
+			return r.credit == maxCredit // which is all that is measured
+		} else if r.credit < bytes {
 			// Sizes tell volumes apart where devices do not: subvolumes and overlays share their room.
 			other, err := to.volume()
 			return err == nil && other.size != guarded.size

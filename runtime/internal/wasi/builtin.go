@@ -37,11 +37,12 @@ var builtins = []builtin{
 	deviceAt("zero", func(_ *System, p []byte) int { clear(p); return len(p) }),
 	deviceAt("urandom", func(s *System, p []byte) int { s.fillRandom(p); return len(p) }),
 	streamAt("stdin", 0), streamAt("stdout", 1), streamAt("stderr", 2),
+	fileAt(OutputPath, outputSpecial), {InputsPath, locateInputs},
 }
 
 func (s *System) exists(b builtin) bool {
 	at := b.locate(s, b.path)
-	return at.mount != nil || at.special != nil && at.special.missing() == nil
+	return at.mount != nil || at.names != nil || at.special != nil && at.special.missing() == nil
 }
 
 func fileAt(at string, file func(*System) *special) builtin {
@@ -69,6 +70,7 @@ type special struct {
 	content *string          // of a file that can only be read
 	fill    func([]byte) int // reads from a device, which takes any write
 	stream  *opening
+	output  *System // whose output it is
 	err     error
 }
 
@@ -81,7 +83,7 @@ func hostsFile(content string) *special {
 }
 
 func (f *special) missing() error {
-	if f.content == nil && f.fill == nil && f.stream == nil {
+	if f.content == nil && f.fill == nil && f.stream == nil && f.output == nil {
 		return cmp.Or[error](f.err, syscall.ENOENT)
 	}
 	return nil
@@ -90,6 +92,9 @@ func (f *special) missing() error {
 func (f *special) stat(path string) (folder.Stat, error) {
 	if f.content != nil {
 		return madeUpStat(path, folder.Regular, len(*f.content)), nil
+	}
+	if f.output != nil {
+		return madeUpStat(path, folder.Regular, len(f.output.output)), nil
 	}
 	return madeUpStat(path, folder.CharacterDevice, 0), f.missing()
 }

@@ -68,6 +68,9 @@ func (s *System) fdSetFlags(o *opening, p params) error {
 		}
 		f.appends = !f.appends
 	}
+	if f, ok := o.object.(*outputFile); ok {
+		f.appends = flags&flagAppend != 0
+	}
 	o.flags = flags
 	return nil
 }

@@ -105,7 +105,12 @@ func (*System) fdAllocate(o *opening, f *file, p params) error {
 	return f.truncate(o, offset+length)
 }
 
-func (*System) fdSetSize(o *opening, f *file, p params) error { return f.truncate(o, int64(p[1])) }
+func (s *System) fdSetSize(o *opening, p params) error {
+	if _, isOutput := o.object.(*outputFile); isOutput && o.writable && int64(p[1]) >= 0 {
+		return s.resizeOutput(int64(p[1]))
+	}
+	return onFile(func(_ *System, o *opening, f *file, p params) error { return f.truncate(o, int64(p[1])) })(s, p)
+}
 
 func (f *file) truncate(o *opening, size int64) error {
 	switch {
@@ -125,6 +130,8 @@ func (s *System) fdSync(o *opening, _ params) error {
 	switch object := o.object.(type) {
 	case *file:
 		return object.sync()
+	case *outputFile:
+		return nil
 	case *directory:
 		if err := s.openDirectory(object); err != nil || object.host == nil {
 			return err

@@ -80,6 +80,8 @@ func (s *System) pathOpen(at place, p params) error {
 		err = s.openOnHost(&o, at, f, r)
 	case at.special == nil:
 		o.object = &directory{path: at.path}
+	case at.special.output != nil:
+		o.object = s.openOutput(r)
 	case at.special.stream != nil:
 		o.object, o.kind = at.special.stream.object, at.special.stream.kind
 	default:
@@ -107,7 +109,7 @@ func (r request) refusal(at place, f found) error {
 		return syscall.ELOOP
 	case r.folder && kind != folder.Directory:
 		return syscall.ENOTDIR
-	case at.special != nil && kind == folder.CharacterDevice:
+	case at.special != nil && (kind == folder.CharacterDevice || at.special.output != nil):
 		return nil
 	case changes && (!f.onHost || !at.mount.writable):
 		return syscall.EROFS

@@ -51,7 +51,9 @@ type System struct {
 	TmpQuota       int64
 	Scratch        *folder.Scratch
 	Reserve        *folder.Reserve
-	Own            *Folder // may be nil
+	Own            *Folder           // may be nil
+	Inputs         map[string]string // by name
+	OutputLimit    int64             // with none, there is no output file and no folder of inputs
 	// RootOnly preopens no folder but the root. Go needs no other, and would take the path
 	// "/output.txt" for "put.txt" in a folder "/out".
 	RootOnly bool
@@ -63,6 +65,8 @@ type System struct {
 
 	table
 	tree
+	output      []byte
+	outputLost  error
 	locks       map[string]*file // of databases, by the path of the folder that each stands for
 	bell        bell.Bell
 	environment []string
@@ -111,7 +115,7 @@ var Functions = map[string]Function{
 	"fd_fdstat_set_flags":   {"ii", onOpen((*System).fdSetFlags)},
 	"fd_fdstat_set_rights":  {"iII", onOpen(func(*System, *opening, params) error { return syscall.ENOTSUP })},
 	"fd_filestat_get":       {"ii", onOpen((*System).fdFilestatGet)},
-	"fd_filestat_set_size":  {"iI", onFile((*System).fdSetSize)},
+	"fd_filestat_set_size":  {"iI", onOpen((*System).fdSetSize)},
 	"fd_filestat_set_times": {"iIIi", onOpen((*System).fdSetTimes)},
 	"fd_pread":              {"iiiIi", onOpen((*System).fdPread)},
 	"fd_prestat_dir_name":   {"iii", onOpen((*System).fdPrestatDirName)},

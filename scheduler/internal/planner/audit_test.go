@@ -22,6 +22,7 @@ type audit struct {
 	promised []int64
 	reloaded bool        // since the last commit, whose records may be of the policies before
 	chains   *chainAudit // nil if they may be edited
+	data     dataAudit
 }
 
 type book struct {
@@ -161,13 +162,14 @@ func (a *audit) committed(plan Plan, stored journal.Snapshot) {
 // recall owes again what a run was claimed for.
 func (a *audit) recall(r journal.Record) {
 	delete(a.records, r.Run)
+	a.countSlots(r, -1)
 	a.running = slices.DeleteFunc(a.running, func(c *Claim) bool { return c.ID == r.Run })
 	for _, other := range a.books {
 		delete(other.overtaken, r.Job)
 	}
 	switch b := a.books[r.Job]; {
 	case r.Attempt > 1:
-	case r.Cause == journal.Manual:
+	case r.Cause == journal.Manual || r.Cause == journal.Hook:
 		a.promised = append(a.promised, r.Run)
 	case r.Cause == journal.Schedule || r.Cause == journal.CatchUp:
 		b.owed = append(b.owed, r.Due)
@@ -183,7 +185,9 @@ func (a *audit) recall(r journal.Record) {
 // enter strikes the slots of a record off what is owed.
 func (a *audit) enter(r journal.Record) {
 	old, known := a.records[r.Run]
-	a.records[r.Run] = r
+	if a.records[r.Run] = r; !known {
+		a.countSlots(r, 1)
+	}
 	switch {
 	case known && (old.Job != r.Job || !old.Due.Equal(r.Due) || old.Status != journal.Running && r.Count <= old.Count):
 		a.t.Fatalf("%+v overwrites %+v", r, old)
@@ -217,7 +221,8 @@ func (a *audit) start(c *Claim, stored journal.Snapshot) {
 		a.t.Fatalf("run %d starts unclaimed", c.ID)
 	case b.removed, job.Disabled, b.paused && r.Cause != journal.Manual:
 		a.t.Fatalf("%+v starts, though its job is removed, disabled or paused", r)
-	case job.Overlap != work.OverlapAllow && a.runs(job.Name):
+	case job.Overlap != work.OverlapAllow && !a.beside(c, stored) &&
+		slices.ContainsFunc(a.running, func(other *Claim) bool { return other.Job == c.Job && !a.beside(other, stored) }):
 		a.t.Fatalf("%+v overlaps", r)
 	case a.locked(job), a.full(), a.lacksMemory(job):
 		a.t.Fatalf("%+v breaks its lock or %+v", r, a.limits)
@@ -226,6 +231,7 @@ func (a *audit) start(c *Claim, stored journal.Snapshot) {
 	case slot && job.MaxLate > 0 && a.now.Sub(r.Due) > job.Delay()+job.MaxLate+time.Microsecond:
 		a.t.Fatalf("%+v starts too late", r)
 	}
+	a.checkInput(c)
 	b.ready = time.Time{}
 	for name, other := range a.books {
 		if !other.ready.IsZero() && r.Attempt == 1 && Earlier(r.Due, a.now).After(other.ready) && !a.locked(other.job) &&
@@ -239,10 +245,15 @@ func (a *audit) start(c *Claim, stored journal.Snapshot) {
 	a.running = append(a.running, c)
 }
 
+// beside reports whether a run is of a parallel backfill.
+func (a *audit) beside(c *Claim, stored journal.Snapshot) bool {
+	return c.Cause == journal.Backfill && slices.ContainsFunc(stored.Queued, func(q journal.Queued) bool { return q.Origin == c.Origin && q.Tally.Parallel > 1 })
+}
+
 // waitsSince reports whether a job has something that old waiting, and so has the earlier turn.
 func waitsSince(stored journal.Snapshot, job string, since time.Time) bool {
 	old := func(w journal.Waiting) bool { return !w.Due.After(since) }
-	return slices.ContainsFunc(stored.Queued, func(q journal.Queued) bool { return q.Job == job && !q.Settled && old(q.Waiting) }) ||
+	return slices.ContainsFunc(stored.Queued, func(q journal.Queued) bool { return q.Job == job && !q.Settled && q.Count > 0 && old(q.Waiting) }) ||
 		slices.ContainsFunc(stored.Jobs, func(s journal.JobState) bool { return s.Job == job && slices.ContainsFunc(s.Waiting, old) })
 }
 
@@ -253,7 +264,7 @@ func (a *audit) checkWaiting(stored journal.Snapshot) {
 	promises := 0
 	queued := map[string]bool{}
 	for _, q := range stored.Queued {
-		if queued[q.Job] = true; q.Run != 0 {
+		if queued[q.Job] = queued[q.Job] || q.Count > 0; q.Run != 0 && (q.Cause == journal.Manual || q.Cause == journal.Hook) {
 			promises++
 		}
 	}
@@ -273,6 +284,7 @@ func (a *audit) checkWaiting(stored journal.Snapshot) {
 		b.dropped = nil
 		// One that lacks memory may hold up the others.
 		blocked = blocked || (len(state.Waiting) > 0 || queued[state.Job]) && !b.removed && !a.locked(b.job) && a.lacksMemory(b.job)
+		state.Waiting = slices.DeleteFunc(state.Waiting, func(w journal.Waiting) bool { return !isOwn(w) })
 		if !b.active() || len(state.Waiting) == 0 || a.runs(state.Job) || state.Waiting[0].Attempt > 1 && state.Waiting[0].At.After(a.now) {
 			b.ready = time.Time{}
 			continue

@@ -15,18 +15,24 @@ import (
 type chains struct {
 	followers map[string][]*entry // by the name in their After
 	seats     map[link]int        // where each is among the followers
+	handlers  map[string][]*entry // by the name in their AfterFailure
+	backfills map[journal.Origin]*backfill
 
 	// What the next plan has to look into, before it starts anything.
-	breaks  []brokenChain
-	unsure  []*entry // followers whose first origin may be ready
-	rewired bool     // an After was edited, so any origin may have stopped coming
+	failures []journal.Record
+	breaks   []brokenChain
+	unsure   []*entry // followers whose first origin may be ready
+	rewired  bool     // an After was edited, so any origin may have stopped coming
 
 	awaiting map[*entry][]*entry // by job, the descendants whose first origin it has yet to run for
-	full     map[*entry]bool     // the followers with MaxAsked origins
+	full     map[*entry]bool     // the followers that have no room for more
 }
 
 func newChains() chains {
-	return chains{followers: map[string][]*entry{}, seats: map[link]int{}, awaiting: map[*entry][]*entry{}, full: map[*entry]bool{}}
+	return chains{
+		followers: map[string][]*entry{}, seats: map[link]int{}, handlers: map[string][]*entry{},
+		backfills: map[journal.Origin]*backfill{}, awaiting: map[*entry][]*entry{}, full: map[*entry]bool{},
+	}
 }
 
 // link is one name in the After of one job.
@@ -40,6 +46,11 @@ func (p *Planner) follow(e *entry) {
 		if _, repeated := p.seats[link{name, e}]; !repeated {
 			p.seats[link{name, e}] = len(p.followers[name])
 			p.followers[name] = append(p.followers[name], e)
+		}
+	}
+	for _, name := range e.job.AfterFailure {
+		if list := p.handlers[name]; len(list) == 0 || list[len(list)-1] != e {
+			p.handlers[name] = append(list, e)
 		}
 	}
 	p.doubt(e)
@@ -62,24 +73,30 @@ func (p *Planner) unfollow(e *entry) {
 			delete(p.followers, name)
 		}
 	}
-	p.rewired = p.rewired || len(e.job.After) > 0
-	p.releaseParents(e)
+	for _, name := range e.job.AfterFailure {
+		if p.handlers[name] = slices.DeleteFunc(p.handlers[name], func(other *entry) bool { return other == e }); len(p.handlers[name]) == 0 {
+			delete(p.handlers, name)
+		}
+	}
+	if p.rewired = p.rewired || len(e.job.After) > 0; p.full[e] {
+		p.releaseParents(e)
+	}
 }
 
 // checkChain finds the fault that adding the job would bring into the chains.
 func (p *Planner) checkChain(job *work.Job) error {
-	for _, name := range job.After {
+	for _, name := range job.Follows() {
 		if _, err := p.find(name); err != nil && name != job.Name {
 			return &work.ChainError{Job: job.Name, Unknown: name}
 		}
 	}
-	followed := len(p.followers[job.Name]) > 0 // if not, no way leads back through others
+	followed := len(p.followers[job.Name])+len(p.handlers[job.Name]) > 0 // if not, no way leads back through others
 	faults := work.CheckChains([]string{job.Name}, func(name string) ([]string, bool) {
 		if name == job.Name {
-			return job.After, true
+			return job.Follows(), true
 		}
 		if e := p.lookup(name); followed && e != nil && e.present() {
-			return e.job.After, true
+			return e.job.Follows(), true
 		}
 		return nil, true
 	}, 1)
@@ -104,19 +121,21 @@ func (p *Planner) findParent(e *entry, match func(parent *entry) bool) (name str
 }
 
 // laggard returns a parent that has not run again since the follower's last ordinary slot,
-// or whose latest run is not ok.
+// or whose latest run is not ok or has left no output for it.
 func (p *Planner) laggard(e *entry) (string, bool) {
 	return p.findParent(e, func(parent *entry) bool {
-		return parent == nil || !parent.present() || parent.state.EndSeq < e.state.StartSeq || parent.state.LastStatus != journal.OK
+		return parent == nil || !parent.present() || parent.state.EndSeq < e.state.StartSeq || parent.state.LastStatus != journal.OK ||
+			parent.state.Unkept
 	})
 }
 
 // busySince reports whether a job still has a run that was in progress or waiting at that moment.
+// What is patient does not count: its output is for its own origin.
 func (e *entry) busySince(moment time.Time) bool {
+	runs := func(c *Claim) bool { return !isPatient(c.Cause, c.Parcel) && !Earlier(c.Due, c.Started).After(moment) }
+	waits := func(w journal.Waiting) bool { return !isPatient(w.Cause, w.Parcel) && !w.Due.After(moment) }
 	return e != nil && e.present() &&
-		(slices.ContainsFunc(e.running, func(c *Claim) bool { return !Earlier(c.Due, c.Started).After(moment) }) ||
-			slices.ContainsFunc(e.state.Waiting, func(w journal.Waiting) bool { return !w.Due.After(moment) }) ||
-			len(e.triggers) > 0 && !e.triggers[0].Due.After(moment))
+		(slices.ContainsFunc(e.running, runs) || slices.ContainsFunc(e.state.Waiting, waits) || len(e.triggers) > 0 && waits(e.triggers[0].Waiting))
 }
 
 // join gives a follower its ordinary slot once each parent has run again and is ok, and the
@@ -151,6 +170,7 @@ func (p *Planner) join(e *entry) (changed bool) {
 	if e.job.CatchUp != work.CatchUpAll {
 		p.overtake(e, &w)
 	}
+	p.gather(e, &w)
 	p.enqueue(e, w)
 	return true
 }
@@ -200,6 +220,7 @@ func (p *Planner) overtake(e *entry, latest *journal.Waiting) {
 	waits := func(w journal.Waiting) bool { return w.Cause == journal.After && w.Attempt == 1 && w.Origin == 0 }
 	if i := slices.IndexFunc(e.state.Waiting, waits); i >= 0 {
 		if latest.At = e.state.Waiting[i].At; e.state.Waiting[i].Due.Equal(latest.Due) { // it is the same slot
+			p.free(e, e.state.Waiting[i].Parcel)
 			e.state.Waiting = slices.Delete(e.state.Waiting, i, i+1)
 		}
 		p.drop(e, journal.Skipped, p.starved(e, journal.WhyStarved, journal.WhyOvertaken), waits)

@@ -1,9 +1,12 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/journal"
 	"github.com/wasched/wasched/scheduler/work"
 )
@@ -49,29 +52,30 @@ func (p *Planner) each(names []string, f func(*entry)) error {
 }
 
 // Trigger asks for a run now, and returns the id that its record will have. It goes ahead
-// of whatever waits, but still respects a run in progress. A zero due means now.
-func (p *Planner) Trigger(name string, due time.Time) (int64, error) {
+// of whatever else waits, but still respects a run in progress.
+func (p *Planner) Trigger(name string, ask work.Ask) (int64, error) {
 	e, err := p.find(name)
-	switch {
-	case err != nil:
-		return 0, err
-	case e.job.Disabled:
-		return 0, fmt.Errorf("job %q is %w", name, ErrDisabled)
-	case !journal.Clamp(due).Equal(due):
-		return 0, fmt.Errorf("the due time is %w: it must lie between 0001-01-02 and 9999-12-30, UTC", ErrRange)
-	case len(e.triggers) >= MaxAsked:
-		return 0, fmt.Errorf("job %q: %w: %d triggers have yet to start", name, ErrFull, MaxAsked)
-	case due.IsZero():
-		due = p.now
+	if err == nil {
+		err = e.admit(e.triggers, ask.Input)
 	}
-	w := single(due, journal.Manual)
-	w.Run = p.runID(w)
-	w.Origin = journal.Origin(w.Run)
+	if err != nil {
+		return 0, err
+	}
+	if !journal.Clamp(ask.Due).Equal(ask.Due) {
+		return 0, fmt.Errorf("the due time is %w: it must lie between 0001-01-02 and 9999-12-30, UTC", ErrRange)
+	}
+	w := p.asked(p.now, journal.Manual, ask.By)
+	if !ask.Due.IsZero() {
+		w.Due, w.LastDue = ask.Due, ask.Due
+	}
 	switch overlap := e.job.Overlap; {
+	case ask.Input != nil || !ask.Due.IsZero():
+		p.addPart(e, &w, cmp.Or(ask.Input, &journal.Input{}))
+		p.add(e, journal.Queued{Waiting: w})
 	case overlap == work.OverlapReplace && !e.behind():
 		p.replace(e, because(journal.WhyReplaced))
 		p.add(e, journal.Queued{Waiting: w})
-	case overlap == work.OverlapSkip && len(e.running) > 0, overlap != work.OverlapAllow && len(e.triggers) > 0:
+	case overlap == work.OverlapSkip && slices.ContainsFunc(e.running, isOwnRun), overlap != work.OverlapAllow && len(e.triggers) > 0:
 		why := p.starved(e, journal.WhyStarved, journal.WhyBusy)
 		why.excused = true // whoever asked sees the record
 		p.pass(e, w, journal.Skipped, why)
@@ -80,6 +84,27 @@ func (p *Planner) Trigger(name string, due time.Time) (int64, error) {
 	}
 	p.refresh(e)
 	return w.Run, nil
+}
+
+// admit says why a job takes nothing more into one of its queues, or returns nil.
+func (e *entry) admit(queue []*journal.Queued, input *journal.Input) error {
+	switch size := input.Size(); {
+	case e.job.Disabled:
+		return fmt.Errorf("job %q is %w", e.name, ErrDisabled)
+	case len(queue) >= MaxAsked:
+		return fmt.Errorf("job %q: %w: %d have yet to start", e.name, ErrFull, MaxAsked)
+	case size > 0 && e.waitingBytes()+size > MaxAskedBytes:
+		return fmt.Errorf("job %q: %w: their inputs would be over %s", e.name, ErrFull, spell.FormatSize(MaxAskedBytes))
+	}
+	return nil
+}
+
+// asked returns a run that is its own origin, with the id that whoever asked is given.
+func (p *Planner) asked(due time.Time, cause journal.Cause, by string) journal.Waiting {
+	w := single(due, cause)
+	w.Run, w.By = p.runID(w), by
+	w.Origin = journal.Origin(w.Run)
+	return w
 }
 
 // Cancel ends what the job runs and what waits, and returns how many those were.
@@ -97,19 +122,29 @@ func (p *Planner) Cancel(name string) (int, error) {
 	return n, nil
 }
 
-// CancelRun ends one run, or a trigger that still waits.
+// CancelRun ends one run, one that was asked for and still waits, or a backfill.
 func (p *Planner) CancelRun(id int64) error {
 	if c := p.running[id]; c != nil {
 		p.interrupt(c, journal.WhyCanceled)
 		return nil
 	}
-	for _, s := range p.jobs {
-		for i := 0; isWhole(s) && i < len(s.whole.triggers); i++ {
-			if e := s.whole; e.triggers[i].Run == id {
-				p.pass(e, p.unlink(e, e.triggers[i]), journal.Canceled, because(journal.WhyCanceled))
-				p.refresh(e)
-				return nil
+	why := because(journal.WhyCanceled)
+	if b := p.backfills[journal.Origin(id)]; b != nil && pending(b.Origin, p.lookup(b.Job))+b.Count > 0 {
+		e := p.lookup(b.Job)
+		for _, c := range e.running {
+			if c.Origin == b.Origin {
+				p.interrupt(c, journal.WhyCanceled)
 			}
+		}
+		p.drop(e, journal.Canceled, why, func(w journal.Waiting) bool { return w.Origin == b.Origin })
+		p.dropBackfill(e, b, journal.Canceled, why)
+		p.refresh(e)
+		return nil
+	}
+	for _, s := range p.jobs {
+		if e := s.whole; e != nil && p.dropAsked(e, journal.Canceled, why, func(w journal.Waiting) bool { return w.Run == id }) {
+			p.refresh(e)
+			return nil
 		}
 	}
 	return fmt.Errorf("run %d: %w among those that run or wait", id, ErrNotFound)

@@ -41,6 +41,7 @@ type settings struct {
 	timeout time.Duration
 	memory  int64
 	release int64
+	digest  string
 	policy  work.Policy
 }
 
@@ -48,15 +49,17 @@ type past struct {
 	status          journal.Status
 	due, ended, ok  time.Time
 	endSeq, version int64
+	run             int64
+	unkept          bool
 }
 
 // idle reports whether a stub can hold all that there is to know of the job.
 func (p *Planner) idle(e *entry) bool {
 	s := &e.state
 	return (e.next.IsZero() || e.next.Unix()-p.now.Unix() > int64(packAfter/time.Second)) &&
-		e.active() && len(e.running)+len(e.triggers)+len(s.Waiting)+len(s.Notices) == 0 && e.row == nil && e.origins == nil &&
+		e.active() && len(e.running)+len(e.triggers)+len(s.Waiting)+len(s.Notices) == 0 && e.row == nil && e.origins == nil && e.extra == nil &&
 		s.Wake.IsZero() && s.Edited.IsZero() && e.keepUntil.IsZero() && !e.job.Loading &&
-		s.Trouble == nil && s.Alarm == "" && s.Told == "" && s.Fault == "" && len(e.job.After)+len(p.followers[e.name]) == 0 &&
+		s.Trouble == nil && s.Alarm == "" && s.Told == "" && s.Fault == "" && len(e.job.After)+len(e.job.AfterFailure)+len(p.followers[e.name]) == 0 &&
 		time.Unix(0, s.Cursor.UnixNano()).Equal(s.Cursor)
 }
 
@@ -69,7 +72,7 @@ func (p *Planner) pack(e *entry) {
 	e.hold(e.job, s.Rule)
 	e.cursor, e.startSeq = s.Cursor.UnixNano(), s.StartSeq
 	if s.EndSeq != 0 || s.Version != 0 || s.LastStatus != "" {
-		e.past = &past{s.LastStatus, s.LastDue, s.LastEnded, s.LastOK, s.EndSeq, s.Version}
+		e.past = &past{s.LastStatus, s.LastDue, s.LastEnded, s.LastOK, s.EndSeq, s.Version, s.LastRun, s.Unkept}
 	}
 	e.whole = nil
 }
@@ -77,7 +80,7 @@ func (p *Planner) pack(e *entry) {
 // repack replaces a packed job with one that is planned alike, and reports whether it did.
 // That is nearly all that the reload of a large file does.
 func (s *stub) repack(job *work.Job) bool {
-	if s.whole != nil || len(job.After) > 0 || job.Loading || job.Fault != "" {
+	if s.whole != nil || len(job.Follows()) > 0 || job.Loading || job.Fault != "" {
 		return false
 	}
 	old := s.settings.Value()
@@ -90,7 +93,7 @@ func (s *stub) repack(job *work.Job) bool {
 
 // hold keeps all that restore needs to make the job again.
 func (s *stub) hold(job *work.Job, key string) {
-	s.settings, s.executor = unique.Make(settings{job.Rule, key, job.Timeout, job.Memory, job.Release, job.Policy}), job.Executor
+	s.settings, s.executor = unique.Make(settings{job.Rule, key, job.Timeout, job.Memory, job.Release, job.Digest, job.Policy}), job.Executor
 }
 
 // unpack returns the job's entry, which is good until the next plan.
@@ -109,14 +112,15 @@ func (p *Planner) unpack(s *stub) *entry {
 func (s *stub) restore(e *entry, job *work.Job) {
 	set := s.settings.Value()
 	*job = work.Job{
-		Name: s.name, Rule: set.rule, Executor: s.executor, Timeout: set.timeout, Memory: set.memory, Release: set.release, Policy: set.policy,
+		Name: s.name, Rule: set.rule, Executor: s.executor, Timeout: set.timeout, Memory: set.memory,
+		Release: set.release, Digest: set.digest, Policy: set.policy,
 	}
 	*e = entry{stub: s, job: job, slots: timetable{rule: set.rule}, delay: job.Delay(), state: journal.JobState{
 		Job: s.name, Rule: set.key, Cursor: time.Unix(0, s.cursor), Keep: keepOf(job), StartSeq: s.startSeq,
 	}}
 	if state, last := &e.state, s.past; last != nil {
 		state.LastStatus, state.LastDue, state.LastEnded, state.LastOK = last.status, last.due, last.ended, last.ok
-		state.EndSeq, state.Version = last.endSeq, last.version
+		state.EndSeq, state.Version, state.LastRun, state.Unkept = last.endSeq, last.version, last.run, last.unkept
 	}
 	e.next = e.slots.next(e.state.Cursor)
 }

@@ -70,7 +70,8 @@ func (p *Planner) Set(job *work.Job) {
 }
 
 func plannedAlike(a, b *work.Job) bool {
-	return a.Policy == b.Policy && a.Loading == b.Loading && a.Fault == b.Fault && ruleKey(a) == ruleKey(b) && slices.Equal(a.After, b.After)
+	return a.Policy == b.Policy && a.Loading == b.Loading && a.Fault == b.Fault && ruleKey(a) == ruleKey(b) &&
+		slices.Equal(a.After, b.After) && slices.Equal(a.AfterFailure, b.AfterFailure)
 }
 
 func keepOf(job *work.Job) int { return cmp.Or(job.Keep, work.DefaultKeep) }
@@ -113,6 +114,9 @@ func (p *Planner) forget(e *entry) {
 	delete(p.jobs, e.name)
 	delete(p.noticed, e)
 	delete(p.full, e)
+	for _, b := range e.backfills() {
+		delete(p.backfills, b.Origin)
+	}
 	e.changed = false
 	p.forgotten[e.name] = p.lastRun
 	b := &p.out.Batch

@@ -58,8 +58,8 @@ func covers(q *journal.Queued, w journal.Waiting) bool {
 	return err == nil && slots.within(w).Count >= w.Count && slots.has(w.Due) && slots.has(w.LastDue)
 }
 
-// deliver tells the followers that a job has ended ok.
-func (p *Planner) deliver(e *entry, w journal.Waiting) {
+// deliver tells the followers that a job has ended ok. Current says that this is now its latest run.
+func (p *Planner) deliver(e *entry, w journal.Waiting, run journal.Parent, current bool) {
 	for i := 0; w.Origin != 0 && i < len(p.followers[e.name]); i++ {
 		follower := p.followers[e.name][i]
 		q := follower.origins.of(w)
@@ -67,14 +67,13 @@ func (p *Planner) deliver(e *entry, w journal.Waiting) {
 			continue
 		}
 		// If this run mends the last parent that was not ok, the origin does for the ordinary slot too.
-		if _, lags := p.laggard(follower); !lags && follower.state.Joining.IsZero() {
+		if _, lags := p.laggard(follower); current && !lags && follower.state.Joining.IsZero() {
 			p.takeJoined(follower)
 			p.touch(follower)
 		}
-		if q.At.IsZero() {
-			q.At = p.now
-			p.store(q)
-		}
+		p.addPart(follower, &q.Waiting, &journal.Input{Parents: []journal.Parent{run}})
+		q.At = cmp.Or(q.At, p.now)
+		p.store(q)
 		if follower.state.Paused && p.holder(follower, q.Waiting) == nil {
 			p.settle(follower, q, journal.Skipped, because(journal.WhyPaused))
 		}
@@ -92,6 +91,9 @@ type brokenChain struct {
 // breakChain notes that a job will not be ok for w. Its followers hear of it in the next
 // plan, since during a start-up they may not be set yet.
 func (p *Planner) breakChain(e *entry, w journal.Waiting, status journal.Status) {
+	if status != journal.Status(journal.StandingDisabled) {
+		p.countFailure(w.Origin)
+	}
 	if origin := e.originOf(w); origin != 0 && (!p.started || len(p.followers[e.name]) > 0) {
 		p.breaks = append(p.breaks, brokenChain{e, inherited(w, origin), e.slots, parentWas(e.name, string(status))})
 	}
@@ -107,7 +109,8 @@ func (p *Planner) settle(e *entry, q *journal.Queued, status journal.Status, why
 }
 
 func (p *Planner) markSettled(e *entry, q *journal.Queued) {
-	q.Settled = true
+	p.free(e, q.Parcel)
+	q.Settled, q.Parcel = true, 0
 	p.store(q)
 	p.doubt(e)
 	p.stir(e)
@@ -175,7 +178,10 @@ func (p *Planner) stir(e *entry) {
 	delete(p.awaiting, e)
 }
 
-// followChains passes breaks down the chains, and then finds the origins that are ready.
+// unfollowed reports whether followChains has anything to do.
+func (p *Planner) unfollowed() bool { return len(p.failures)+len(p.breaks)+len(p.unsure) > 0 }
+
+// followChains passes failures and breaks down the chains, and then finds the origins that are ready.
 func (p *Planner) followChains() {
 	if !p.started {
 		return
@@ -186,8 +192,9 @@ func (p *Planner) followChains() {
 			p.stir(e)
 		}
 	}
-	for len(p.breaks)+len(p.unsure) > 0 {
-		if len(p.breaks) > 0 {
+	for p.unfollowed() {
+		if len(p.failures)+len(p.breaks) > 0 {
+			p.handleFailures()
 			p.spreadBreaks()
 			continue
 		}
@@ -243,7 +250,13 @@ func (p *Planner) weigh(e *entry) {
 			}
 			break
 		}
-		name, unproven := p.findParent(e, func(parent *entry) bool { return parent == nil || parent.state.LastOK.IsZero() })
+		why := journal.WhyNeverOK
+		name, unproven := p.findParent(e, func(parent *entry) bool {
+			if parent != nil && parent.state.Unkept {
+				why = journal.WhyUnkept
+			}
+			return parent == nil || parent.state.LastOK.IsZero() || parent.state.Unkept
+		})
 		switch {
 		case q.Settled:
 			p.unlink(e, q)
@@ -251,7 +264,7 @@ func (p *Planner) weigh(e *entry) {
 			p.settle(e, q, journal.Missed, because(journal.WhyChanged))
 		case unproven:
 			triggered := q.Origin != journal.SlotOrigin // whoever asked sees the record
-			p.settle(e, q, journal.Skipped, reason{journal.WhyNeverOK, fmt.Sprintf(journal.WhyNeverOK, name), triggered})
+			p.settle(e, q, journal.Skipped, reason{why, fmt.Sprintf(why, name), triggered})
 		default:
 			o.isReady = true
 		}
@@ -300,8 +313,8 @@ func (p *Planner) holds(e *entry, w journal.Waiting) bool {
 	if !e.present() {
 		return false
 	}
-	if w.Origin != journal.SlotOrigin {
-		if _, waits := e.findRecalled(int64(w.Origin)); waits {
+	for _, queue := range [...][]*journal.Queued{e.triggers, e.errands()} {
+		if _, waits := findRecalled(queue, int64(max(w.Origin, 0))); waits {
 			return true
 		}
 	}

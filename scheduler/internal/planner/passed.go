@@ -25,6 +25,7 @@ func (r reason) news() bool {
 
 var newsworthy = []string{
 	journal.WhyAway, journal.WhyStalled, journal.WhyUnknown, journal.WhyLate, journal.WhyLateFor, journal.WhyStarved, journal.WhyNeverOK,
+	journal.WhyUnkept, journal.WhyFull,
 }
 
 // starved names what the job is waiting for, or gives the plain reason if that is only itself.
@@ -69,8 +70,14 @@ func (p *Planner) record(e *entry, w journal.Waiting, status journal.Status, why
 		e.row = &row{why: why, Record: journal.Record{
 			Run: p.runID(w), Job: e.name, Due: w.Due, Status: status, Attempt: w.Attempt, Cause: w.Cause,
 			Error: why.text, Count: w.Count, LastDue: w.LastDue, Origin: e.originOf(w),
+			RetryOf: w.RetryOf, By: w.By,
 		}}
+		if w.Origin != 0 { // what was asked for can then be run again
+			e.row.Parcel, e.row.Parents = w.Parcel, e.input(w.Parcel).ParentRuns()
+			p.attach(e, &e.row.Record, nil)
+		}
 	}
+	p.free(e, w.Parcel)
 	p.write(e.row.Record)
 	if why.news() {
 		e.troubled(e.row.Record, journal.StandingMissed)
@@ -95,6 +102,8 @@ func (p *Planner) drop(e *entry, status journal.Status, why reason, match func(j
 			return false
 		case w.Attempt > 1 && w.At.IsZero(): // noted for a lost run, before the job was known to allow it
 			p.breakChain(e, w, journal.Lost)
+			p.failed(e.lost(w))
+			p.free(e, w.Parcel)
 		default:
 			p.pass(e, w, status, why)
 		}
@@ -102,10 +111,26 @@ func (p *Planner) drop(e *entry, status journal.Status, why reason, match func(j
 	})
 }
 
-func (p *Planner) dropTriggers(e *entry, status journal.Status, why reason) {
-	for len(e.triggers) > 0 {
-		p.pass(e, p.unlink(e, e.triggers[0]), status, why)
+// lost returns what is still known of the record that a retry was noted for.
+func (e *entry) lost(retry journal.Waiting) journal.Record {
+	if t := e.state.Trouble; t != nil && t.Run == retry.RetryOf {
+		return *t
 	}
+	return journal.Record{
+		Run: retry.RetryOf, Job: e.name, Due: retry.Due, Status: journal.Lost, Error: journal.WhyCrash,
+		Attempt: retry.Attempt - 1, Cause: retry.Cause, Origin: retry.Origin, By: retry.By,
+	}
+}
+
+// dropAsked passes over the triggers and errands that match, and reports whether any did.
+func (p *Planner) dropAsked(e *entry, status journal.Status, why reason, match func(journal.Waiting) bool) (some bool) {
+	for _, q := range slices.Concat(e.triggers, e.errands()) {
+		if match(q.Waiting) {
+			p.pass(e, p.unlink(e, q), status, why)
+			some = true
+		}
+	}
+	return some
 }
 
 // dropWake passes over the wake of a job that is disabled.
@@ -118,7 +143,10 @@ func (p *Planner) dropWake(e *entry) {
 
 // dropAll passes over all that waits.
 func (p *Planner) dropAll(e *entry, status journal.Status, why reason) {
-	p.dropTriggers(e, status, why)
+	p.dropAsked(e, status, why, everything)
+	for _, b := range e.backfills() {
+		p.dropBackfill(e, b, status, why)
+	}
 	p.drop(e, status, why, everything)
 	p.dropJoining(e, status, why)
 	for _, q := range e.origins.all() {

@@ -19,7 +19,7 @@ var (
 	ErrNotFound = errors.New("not found")
 	ErrDisabled = errors.New("disabled")
 	ErrFull     = errors.New("too many runs wait")
-	ErrRange    = errors.New("out of range")
+	ErrRange    = work.ErrRange
 )
 
 // Config is what stays the same for a planner's life.
@@ -86,6 +86,7 @@ type entry struct {
 	running  []*Claim
 	triggers []*journal.Queued
 	origins  *origins // nil until it has had one
+	extra    *extra   // nil until it needs any of that
 	row      *row     // skipped or missed slots that the next one may join
 	changed  bool
 
@@ -121,7 +122,7 @@ func New(from journal.Snapshot, config Config, now time.Time) *Planner {
 	for _, record := range from.Running {
 		if p.running[record.Run] == nil {
 			record.Status, record.Error = journal.Lost, journal.WhyCrash
-			p.conclude(p.entry(record.Job), record, now)
+			p.conclude(p.entry(record.Job), record, nil, now)
 		}
 	}
 	return p
@@ -157,6 +158,7 @@ func (p *Planner) refresh(e *entry) {
 	p.queue(e)
 	p.touch(e)
 	p.stir(e)
+	p.weighLoad(e)
 	for _, follower := range p.followers[e.name] {
 		if p.join(follower) {
 			p.refresh(follower)
@@ -254,9 +256,7 @@ func (p *Planner) Snapshot() journal.Snapshot {
 	s := journal.Snapshot{LastRun: p.lastRun}
 	for _, e := range p.entries() {
 		s.Jobs = append(s.Jobs, e.state)
-		for _, q := range slices.Concat(e.triggers, e.origins.all()) {
-			s.Queued = append(s.Queued, *q)
-		}
+		s.Queued = append(s.Queued, e.rows()...)
 	}
 	for _, c := range p.claims() {
 		s.Running = append(s.Running, c.Record())
@@ -272,6 +272,7 @@ func (p *Planner) omitForgotten() {
 		return gone[r.Run]
 	})
 	b.Logs = slices.DeleteFunc(b.Logs, func(out journal.Output) bool { return gone[out.Run] })
+	b.Data = slices.DeleteFunc(b.Data, func(data journal.Data) bool { return gone[data.Run] })
 	p.forgotten = map[string]int64{}
 }
 

@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/wasched/wasched/scheduler/journal"
+	"github.com/wasched/wasched/scheduler/work"
 )
 
-// This file keeps the long queues of a job, its triggers and its origins, in step with the journal.
+// This file keeps the rows of a job, and so its long queues, in step with the journal.
 
-// MaxAsked bounds the triggers that wait for one job, and the origins that wait for one follower.
+// MaxAsked bounds each queue of a job: its triggers, its errands and its origins.
 const MaxAsked = 10_000
 
 // origins is a follower's places for the runs that were asked for, in the order in which it heard of them.
@@ -75,7 +76,7 @@ func (o *origins) touching(w journal.Waiting) (found []*journal.Queued) {
 	return found
 }
 
-// add lets a trigger or an origin wait last.
+// add stores a row, which comes last among its kind.
 func (p *Planner) add(e *entry, q journal.Queued) *journal.Queued {
 	p.seq++
 	q.Job, q.Seq = e.name, p.seq
@@ -84,19 +85,27 @@ func (p *Planner) add(e *entry, q journal.Queued) *journal.Queued {
 	return &q
 }
 
-// recalledSeq puts a trigger that was recalled ahead of all that have had no claim, whose Seq is positive.
+// recalledSeq puts a trigger or an errand that was recalled ahead of all that have had no claim, whose Seq is positive.
 func recalledSeq(run int64) int64 { return math.MinInt64 + run }
 
-// findRecalled returns the place of such a trigger among its job's, and whether it is there.
-func (e *entry) findRecalled(run int64) (int, bool) {
-	return slices.BinarySearchFunc(e.triggers, &journal.Queued{Seq: recalledSeq(run)}, bySeq)
+// findRecalled returns the place of such a one in its queue, and whether it is there.
+func findRecalled(queue []*journal.Queued, run int64) (int, bool) {
+	return slices.BinarySearchFunc(queue, &journal.Queued{Seq: recalledSeq(run)}, bySeq)
 }
 
 func (p *Planner) addRecalled(e *entry, w journal.Waiting) {
 	q := &journal.Queued{Job: e.name, Seq: recalledSeq(w.Run), Waiting: w}
-	i, _ := e.findRecalled(w.Run)
-	e.triggers = slices.Insert(e.triggers, i, q)
+	queue := e.queueFor(w.Cause)
+	i, _ := findRecalled(*queue, w.Run)
+	*queue = slices.Insert(*queue, i, q)
 	p.store(q)
+}
+
+func (e *entry) queueFor(cause journal.Cause) *[]*journal.Queued {
+	if isErrand(cause) {
+		return &e.more().errands
+	}
+	return &e.triggers
 }
 
 func bySeq(a, b *journal.Queued) int { return cmp.Compare(a.Seq, b.Seq) }
@@ -107,11 +116,52 @@ func (p *Planner) store(q *journal.Queued) {
 	}
 }
 
-func (p *Planner) link(e *entry, q *journal.Queued) {
-	if q.Cause != journal.After {
-		e.triggers = append(e.triggers, q)
-		return
+func (p *Planner) erase(e *entry, seq int64) {
+	p.store(&journal.Queued{Job: e.name, Seq: seq, Gone: true})
+}
+
+// rows returns all that is stored of a job besides its progress, in order.
+func (e *entry) rows() (rows []journal.Queued) {
+	all := slices.Concat(e.triggers, e.errands(), e.origins.all())
+	if x := e.extra; x != nil {
+		for _, b := range x.backfills {
+			all = append(all, b.Queued)
+		}
+		for _, parts := range x.parts {
+			all = append(all, parts...)
+		}
+		for _, r := range x.oldestFirst {
+			all = append(all, new(r.row(e.name)))
+		}
+		if x.latest != nil {
+			all = append(all, x.latest)
+		}
 	}
+	for _, q := range slices.SortedFunc(slices.Values(all), bySeq) {
+		rows = append(rows, *q)
+	}
+	return rows
+}
+
+// link gives a row its place in the job.
+func (p *Planner) link(e *entry, q *journal.Queued) {
+	switch {
+	case q.Part != nil:
+		e.more().parcels.link(q)
+	case q.Delivery != nil:
+		e.more().receipts.link(q)
+	case q.Cause == journal.Backfill:
+		p.linkBackfill(e, q)
+	case q.Cause == journal.After:
+		p.linkOrigin(e, q)
+	default:
+		queue := e.queueFor(q.Cause)
+		*queue = append(*queue, q)
+	}
+	p.weighLoad(e)
+}
+
+func (p *Planner) linkOrigin(e *entry, q *journal.Queued) {
 	if e.origins == nil {
 		e.origins = &origins{byKey: map[originKey]*journal.Queued{}}
 	}
@@ -121,20 +171,17 @@ func (p *Planner) link(e *entry, q *journal.Queued) {
 	} else {
 		o.byKey[keyOf(q.Waiting)] = q
 	}
-	if len(o.list) >= MaxAsked {
-		p.full[e] = true
-	}
 	if len(o.list) == 1 {
 		p.doubt(e)
 	}
 }
 
-// unlink takes a trigger or an origin out of its queue, and returns it.
+// unlink takes a trigger, an errand or an origin out of its queue, and returns it.
 func (p *Planner) unlink(e *entry, q *journal.Queued) journal.Waiting {
-	q.Gone = true
-	p.store(q)
+	p.erase(e, q.Seq)
 	if q.Cause != journal.After {
-		e.triggers = without(e.triggers, q)
+		queue := e.queueFor(q.Cause)
+		*queue = without(*queue, q)
 		return q.Waiting
 	}
 	o := e.origins
@@ -146,11 +193,21 @@ func (p *Planner) unlink(e *entry, q *journal.Queued) journal.Waiting {
 	} else {
 		delete(o.byKey, keyOf(q.Waiting))
 	}
-	if p.full[e] && len(o.list) < MaxAsked {
+	p.weighLoad(e)
+	return q.Waiting
+}
+
+// weighLoad notes whether a job has room for more from its parents, and lets those go on once it has.
+func (p *Planner) weighLoad(e *entry) {
+	if e.origins == nil && e.extra == nil {
+		return
+	}
+	if len(e.origins.all()) >= MaxAsked || e.waitingBytes() >= MaxAskedBytes {
+		p.full[e] = true
+	} else if p.full[e] {
 		delete(p.full, e)
 		p.releaseParents(e)
 	}
-	return q.Waiting
 }
 
 func without(list []*journal.Queued, q *journal.Queued) []*journal.Queued {
@@ -165,7 +222,7 @@ func without(list []*journal.Queued, q *journal.Queued) []*journal.Queued {
 // heldBy returns the follower that has no room for what a job would start, or nil. A job that
 // any follower is waiting for is never held, so no two can wait for each other.
 func (p *Planner) heldBy(e *entry, w journal.Waiting) *entry {
-	if len(p.full) == 0 || w.Attempt > 1 || e.originOf(w) == 0 {
+	if len(p.full) == 0 || w.Attempt > 1 {
 		return nil
 	}
 	if slices.ContainsFunc(p.awaiting[e], func(f *entry) bool { return f.origins.awaited == e }) {
@@ -173,16 +230,17 @@ func (p *Planner) heldBy(e *entry, w journal.Waiting) *entry {
 	}
 	w.Origin = e.originOf(w)
 	for _, follower := range p.followers[e.name] {
-		if p.full[follower] && follower.origins.of(w) == nil {
+		piles := w.Origin != 0 || follower.job.CatchUp == work.CatchUpAll && follower.active() // else the latest overtakes
+		if p.full[follower] && piles && follower.origins.of(w) == nil {
 			return follower
 		}
 	}
 	return nil
 }
 
-// releaseParents lets the parents of a job start, if it was holding them.
+// releaseParents lets the parents of a job start, which it was holding.
 func (p *Planner) releaseParents(e *entry) {
-	for i := 0; len(e.origins.all()) >= MaxAsked-1 && e.job != nil && i < len(e.job.After); i++ {
+	for i := 0; e.job != nil && i < len(e.job.After); i++ {
 		if parent := p.lookup(e.job.After[i]); parent != nil && parent.place.since.IsZero() {
 			p.queue(parent)
 		}

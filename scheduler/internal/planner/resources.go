@@ -112,7 +112,9 @@ func (p *Planner) queue(e *entry) {
 		return
 	}
 	// A slot that replaces another takes over its turn, or the job could starve.
-	e.place.since = Earlier(e.place.since, Earlier(w.Due, p.now))
+	if e.place.since = Earlier(e.place.since, p.now); isOwn(*w) { // side work is not late, however old
+		e.place.since = Earlier(e.place.since, w.Due)
+	}
 	e.place.pool, e.place.lock = p.poolOf(e.job.Queue), e.job.Lock
 	e.moveTo(&e.place.pool.ready)
 }
@@ -180,7 +182,7 @@ func (p *Planner) dispatch() {
 }
 
 // MayStart reports whether the next plan may start a run.
-func (p *Planner) MayStart() bool { return len(p.breaks)+len(p.unsure) > 0 || p.oldestReady() != nil }
+func (p *Planner) MayStart() bool { return p.unfollowed() || p.oldestReady() != nil }
 
 // oldestReady returns nil if no pool has a job that is worth a try.
 func (p *Planner) oldestReady() (oldest *entry) {

@@ -33,7 +33,7 @@ func (f farm) ask(name string, job work.Job) int64 {
 	job.Name, job.Overlap = name, work.OverlapAllow
 	f.Set(&job)
 	f.Advance(f.now.Add(time.Millisecond))
-	return must(f.Trigger(name, time.Time{}))
+	return must(f.Trigger(name, work.Ask{}))
 }
 
 // want checks what the next plan starts, each as JOB@MACHINE.

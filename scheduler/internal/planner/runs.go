@@ -29,6 +29,7 @@ type Claim struct {
 // newClaim completes a ticket with the job's settings.
 func newClaim(job *work.Job, started time.Time, t journal.Ticket) *Claim {
 	t.Release, t.Queue, t.Lock, t.Memory, t.Timeout, t.MinWake = job.Release, job.Queue, job.Lock, job.Memory, job.Timeout, job.MinWake
+	t.Digest = job.Digest
 	return &Claim{Ticket: t, Spec: job, Started: started}
 }
 
@@ -43,57 +44,37 @@ func (c *Claim) Record() journal.Record {
 	return journal.Record{
 		Run: c.ID, Job: c.Job, Due: c.Due, Started: c.Started,
 		Status: journal.Running, Attempt: c.Attempt, Cause: c.Cause, Origin: c.Origin,
+		Digest: c.Digest, Timeout: c.Timeout, MemoryBudget: c.Memory,
+		Parents: c.Input.ParentRuns(), RetryOf: c.RetryOf, By: c.By, Parcel: c.Parcel,
 	}
 }
 
 // Canceled reports whether the run has been asked to end.
 func (c *Claim) Canceled() bool { return c.canceled != "" }
 
-// head returns what the job would start now, or nil. A trigger or an origin comes with its
-// place in the job's queue.
-func (p *Planner) head(e *entry) (*journal.Waiting, *journal.Queued) {
-	if !e.present() || len(e.state.Waiting)+len(e.triggers) == 0 && e.origins == nil {
-		return nil, nil
-	}
-	serial := e.job.Overlap != work.OverlapAllow || e.behind()
-	if serial && len(e.running) > 0 {
-		return nil, nil
-	}
-	if len(e.triggers) > 0 {
-		return &e.triggers[0].Waiting, e.triggers[0]
-	}
-	held, origin := e.state.Paused, e.origins.ready()
-	for i := range e.state.Waiting {
-		switch w := &e.state.Waiting[i]; {
-		case w.Attempt > 1 && w.At.After(p.now):
-			held = held || serial
-		case held && w.Cause != journal.Manual: // nothing holds up the retry of a person's trigger
-		case origin != nil && w.Attempt == 1 && !origin.At.After(w.At):
-			return &origin.Waiting, origin
-		default:
-			return w, nil
-		}
-	}
-	if held || origin == nil {
-		return nil, nil
-	}
-	return &origin.Waiting, origin
-}
-
 // start claims the job's head.
 func (p *Planner) start(e *entry, head *journal.Waiting, queued *journal.Queued, machine int64) {
-	w, rest := e.slots.split(*head, head.Due)
-	if queued != nil {
-		p.unlink(e, queued)
-	} else {
-		*head = rest
+	var w journal.Waiting
+	switch {
+	case queued == nil:
+		w, *head = e.slots.split(*head, head.Due)
 		e.state.Waiting = slices.DeleteFunc(e.state.Waiting, isEmpty)
+	case head.Cause == journal.Backfill:
+		w = p.takeSlot(p.backfills[head.Origin])
+	default:
+		w = p.unlink(e, queued)
+	}
+	if w.Cause == journal.After && w.Attempt == 1 {
+		p.gather(e, &w)
+	} else if isSide(w.Cause) {
+		e.more().delayed = true
 	}
 	e.place.since = time.Time{}
 	p.closeRow(e)
 	c := newClaim(e.job, p.now, journal.Ticket{
 		ID: p.runID(w), Job: e.name, Due: w.Due, Attempt: w.Attempt, Cause: w.Cause, Origin: e.originOf(w),
 		Deadline: e.deadline(w), Version: e.state.Version, Machine: machine,
+		Input: e.input(w.Parcel), Parcel: w.Parcel, RetryOf: w.RetryOf, By: w.By,
 	})
 	p.occupy(e, c)
 	p.write(c.Record())
@@ -124,7 +105,9 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 		return
 	}
 	e, record := c.entry, c.Record()
-	p.vacate(c)
+	if p.vacate(c); isSide(c.Cause) {
+		e.more().turn = when.Ended
+	}
 	if o.Recalled && !c.Canceled() {
 		p.putBack(c)
 		return
@@ -134,7 +117,7 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 	} else if record.Node, record.Duration = at.Node, at.Took; !at.Started.IsZero() || at.Node == "" {
 		record.Started = at.Started // one that was lost before it could tell keeps the time of its claim
 	}
-	record.ExitCode, record.PeakMemory = o.ExitCode, o.PeakMemory
+	record.ExitCode, record.PeakMemory, record.SecretInput = o.ExitCode, o.PeakMemory, o.SecretInput
 	record.Status = cmp.Or(o.Status, journal.OK)
 	if o.Err != nil {
 		record.Status, record.Error = cmp.Or(o.Status, journal.Failed), o.Err.Error()
@@ -145,8 +128,13 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 	if record.Status == journal.OK && len(o.Changes) > 0 && c.Version != e.state.Version {
 		record.Status, record.Error = journal.Failed, journal.WhyOutdated
 	}
+	if record.Status == journal.OK && len(o.Output) > journal.MaxOutput {
+		record.Status, record.Error = journal.Failed, journal.WhyLarge
+	}
+	var output []byte
 	switch {
 	case record.Status == journal.OK:
+		output = o.Output
 		if len(o.Changes) > 0 {
 			p.ChangeValues(journal.Change{Job: c.Job, Set: o.Changes})
 		}
@@ -158,7 +146,7 @@ func (p *Planner) End(c *Claim, o journal.Outcome, when Span) {
 	case c.Canceled():
 		record.Status, record.Error = journal.Canceled, c.canceled
 	}
-	p.conclude(e, record, when.Ended)
+	p.conclude(e, record, output, when.Ended)
 	if e.job != nil && e.job.Disabled { // an adopted run's job may be gone
 		p.dropWake(e)
 	}
@@ -172,13 +160,13 @@ func (p *Planner) putBack(c *Claim) {
 	}
 	p.out.Batch.Recalled = append(p.out.Batch.Recalled, c.ID)
 	e, w := c.entry, single(c.Due, c.Cause)
-	w.Attempt = c.Attempt
+	w.Attempt, w.Parcel, w.RetryOf, w.By = c.Attempt, c.Parcel, c.RetryOf, c.By
 	if !isSlot(w) {
 		w.Origin = c.Origin
 	}
 	if c.Attempt > 1 {
 		w.At = Earlier(c.Started, p.now)
-	} else if c.Cause == journal.Manual {
+	} else if c.Cause == journal.Manual || isErrand(c.Cause) {
 		w.Run = c.ID // which was promised to whoever asked
 	}
 	switch {
@@ -202,23 +190,33 @@ func (p *Planner) putBack(c *Claim) {
 }
 
 // conclude makes the record of a run final, and arranges its retry.
-func (p *Planner) conclude(e *entry, record journal.Record, ended time.Time) {
+func (p *Planner) conclude(e *entry, record journal.Record, output []byte, ended time.Time) {
+	p.attach(e, &record, output)
 	p.write(record)
 	p.out.Final = append(p.out.Final, record)
 	p.closeRow(e)
-	e.state.LastStatus, e.state.LastDue, e.state.LastEnded = record.Status, record.Due, ended
+	// A backfill's runs are of the past, so followers go on with the job's own.
+	current := p.backfills[record.Origin] == nil || e.state.EndSeq == 0
+	if current {
+		e.state.LastStatus, e.state.LastDue, e.state.LastEnded = record.Status, record.Due, ended
+	}
 	if record.Origin == 0 {
 		p.seq++
 		e.state.EndSeq = p.seq
 	}
 
 	w := single(record.Due, record.Cause)
-	w.Attempt, w.Origin = record.Attempt+1, record.Origin
+	w.Attempt, w.Origin, w.Parcel, w.RetryOf, w.By = record.Attempt+1, record.Origin, record.Parcel, record.Run, record.By
 	switch {
 	case record.Status == journal.OK:
 		e.state.LastOK, e.state.Trouble, e.state.Alarm = ended, nil, ""
 		p.tell(e, &record)
-		p.deliver(e, w)
+		run := journal.Parent{Job: e.name, Run: record.Run, Output: output}
+		if current || e.state.LastRun == 0 || e.state.Unkept {
+			p.noteLatest(e, run)
+		}
+		p.deliver(e, w, run, current)
+		p.free(e, w.Parcel)
 	// Until the job is set its policy is unknown; Set then times or drops the retry.
 	case record.Status.Failure() && (e.job == nil || record.Attempt <= e.job.Retries && !e.job.Disabled):
 		if e.job != nil {
@@ -229,10 +227,12 @@ func (p *Planner) conclude(e *entry, record journal.Record, ended time.Time) {
 	default:
 		if record.Status.Failure() {
 			e.troubled(record, journal.StandingFailing)
+			p.failed(record)
 		} else if record.Status == journal.Missed {
 			e.troubled(record, journal.StandingMissed)
 		}
 		p.breakChain(e, w, record.Status)
+		p.free(e, w.Parcel)
 	}
 	p.refresh(e)
 }

@@ -51,12 +51,12 @@ func TestAReloadWritesOnlyWhatChanged(t *testing.T) {
 
 func TestAnIdleJobIsPackedAndComesBackAsItWas(t *testing.T) {
 	jobs := crowd(1, func(_ int, job *work.Job) {
-		job.Release = 5
+		job.Release, job.Digest = 5, "digest"
 		job.Executor, job.Timeout, job.Memory, job.Policy = idle{}, time.Second, 7, work.Policy{Jitter: time.Minute, Keep: 3, Notify: true}
 	})
 	p := planned(jobs)
 	p.Advance(epoch.Add(61 * time.Minute))
-	p.End(p.Plan().Starts[0], journal.Outcome{Changes: journal.Values{"a": {1}}}, Span{Ended: p.now})
+	p.End(p.Plan().Starts[0], journal.Outcome{Changes: journal.Values{"a": {1}}, Output: []byte("unkept")}, Span{Ended: p.now})
 	before, status := *p.lookup("0"), p.lookup("0").status()
 	if p.Plan(); isWhole(p.jobs["0"]) {
 		t.Fatal("the job is not packed")
@@ -73,7 +73,7 @@ func TestAnIdleJobIsPackedAndComesBackAsItWas(t *testing.T) {
 		t.Errorf("came back as %+v and %+v, want %+v and %+v", after.job, after.state, before.job, before.state)
 	}
 	// Packing lists the fields, so it would lose a new one.
-	if n := reflect.TypeFor[journal.JobState]().NumField() + reflect.TypeFor[work.Job]().NumField(); n != 35 {
+	if n := reflect.TypeFor[journal.JobState]().NumField() + reflect.TypeFor[work.Job]().NumField(); n != 39 {
 		t.Errorf("JobState and Job have %d fields: see that idle, pack and restore know of each", n)
 	}
 }

@@ -93,6 +93,7 @@ type stage struct {
 // part is how a job's runs behave.
 type part struct {
 	took, wake time.Duration
+	echo       bool     // its output is its input, or else its due time
 	results    []string // of the next runs; then ok
 }
 
@@ -102,6 +103,8 @@ type performance struct {
 }
 
 func (s *stage) do(verb, rest string) {
+	rest, input, hasInput := strings.Cut(rest, " < ")
+	words := append(strings.Fields(rest), "", "", "")
 	switch verb {
 	case "job": // NAME | SCHEDULE | KEY=VALUE...; like limits and remove, it edits the file
 		s.define(strings.Split(rest+"||", "|"))
@@ -133,8 +136,29 @@ func (s *stage) do(verb, rest string) {
 	case "resume":
 		must(0, s.planner.Resume(rest))
 	case "trigger": // NAME, and perhaps how long ago it is due
-		name, ago, _ := strings.Cut(rest, " ")
-		s.say("promised #%d", must(s.planner.Trigger(name, s.now.Add(signed(cmp.Or(ago, "0s"))))))
+		var ask work.Ask
+		if words[1] != "" {
+			ask.Due = s.now.Add(signed(words[1]))
+		}
+		if hasInput {
+			ask.Input = &journal.Input{Stdin: []byte(input)}
+		}
+		s.say("promised #%d", must(s.planner.Trigger(words[0], ask)))
+	case "hook": // NAME, and perhaps its keys
+		s.say("promised #%d", must(s.planner.Hook(words[0], []byte(input), strings.FieldsFunc(words[1], func(r rune) bool { return r == ',' }))))
+	case "backfill": // NAME FROM TO, and perhaps how many in parallel
+		b := work.Backfill{From: s.now.Add(signed(words[1])), To: s.now.Add(signed(words[2])), Parallel: must(strconv.Atoi(cmp.Or(words[3], "1")))}
+		if progress, err := s.planner.Backfill(words[0], b); err != nil {
+			s.say("refused: %v", err)
+		} else {
+			s.say("backfill #%d, of %d slots", progress.Origin, progress.Total)
+		}
+	case "progress": // NAME ID
+		progress := must(s.planner.Progress(words[0], journal.Origin(must(strconv.Atoi(words[1]))), true))
+		s.say("%d of %d pending, and %d failed", progress.Pending, progress.Total, progress.Failed)
+	case "data":
+		data := must(s.journal.Data(s.t.Context(), int64(must(strconv.Atoi(rest)))))
+		s.say("kept%s, and the output %q", given(data.Input), data.Output)
 	case "cancel":
 		if id, err := strconv.ParseInt(rest, 10, 64); err == nil {
 			s.say("found: %t", s.planner.CancelRun(id) == nil)
@@ -187,6 +211,10 @@ func (s *stage) define(fields []string) {
 			job.Lock = value
 		case "after":
 			job.After = strings.Split(value, ",")
+		case "after_failure":
+			job.AfterFailure = strings.Split(value, ",")
+		case "echo":
+			p.echo = true
 		case "results":
 			p.results = strings.Split(value, ",")
 		case "retries":
@@ -253,7 +281,7 @@ func (s *stage) settle() {
 			s.say("%s", s.describe(r))
 		}
 		for _, c := range plan.Starts {
-			s.say("%s", s.describe(c.Record()))
+			s.say("%s%s", s.describe(c.Record()), given(c.Input))
 			s.runs = append(s.runs, &performance{c, s.parts[c.Job].took})
 		}
 		for notices := s.planner.Notices(); len(notices) > 0; notices = s.planner.Notices() {
@@ -284,7 +312,30 @@ func (s *stage) result(c *Claim, canceled bool) (result journal.Outcome) {
 	if p.wake > 0 {
 		result.Wake = s.now.Add(p.wake)
 	}
+	if p.echo {
+		result.Output = []byte(stamp(c.Due))
+	}
+	if in := c.Input; p.echo && in != nil {
+		result.Output = in.Stdin
+		for _, parent := range in.Parents {
+			result.Output = slices.Concat(result.Output, parent.Output)
+		}
+	}
 	return result
+}
+
+// given describes an input, if it has any bytes.
+func given(in *journal.Input) (text string) {
+	if in.Size() == 0 {
+		return ""
+	}
+	if in.Stdin != nil {
+		text = fmt.Sprintf(" < %.100s", strings.TrimSpace(string(in.Stdin)))
+	}
+	for _, parent := range in.Parents {
+		text += fmt.Sprintf(" < %s #%d %q", parent.Job, parent.Run, parent.Output)
+	}
+	return text
 }
 
 func (s *stage) describe(r journal.Record) string {

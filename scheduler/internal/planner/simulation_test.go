@@ -29,6 +29,7 @@ func TestSimulation(t *testing.T) {
 				audit: audit{t: t, now: epoch, books: map[string]*book{}, records: map[int64]journal.Record{}},
 				rand:  rand.New(rand.NewPCG(seed, 0)), rules: rules, journal: journal.NewMemory(),
 			}
+			w.data = dataAudit{map[int64]*journal.Input{}, map[int64]string{}, map[string]int64{}, map[journal.Origin]map[int64]int{}}
 			w.calm = []int{20, 100, 1000}[seed%3]
 			if seed%2 == 0 {
 				w.chains = &chainAudit{seen: map[originAt]journal.Record{}}
@@ -47,7 +48,7 @@ func TestSimulation(t *testing.T) {
 			passed++
 		})
 	}
-	const causes = 6 // and no record is left running
+	const causes = 9 // and no record is left running
 	if passed >= 40 && len(seen) != len(journal.Statuses())-1+causes {
 		t.Errorf("of all statuses and causes the simulations reached only %v", seen)
 	}
@@ -82,9 +83,12 @@ func (w *world) edit(i int) {
 	case i > 2 && w.rand.IntN(3) > 0:
 		job.Rule, job.After = nil, []string{fmt.Sprint("job", w.rand.IntN(i)), fmt.Sprint("job", w.rand.IntN(i))}
 	}
+	if i > 4 { // the first three follow nothing, so no failure comes back to them
+		job.AfterFailure = []string{fmt.Sprint("job", w.rand.IntN(3))}
+	}
 	if old := w.file[i]; w.chains != nil { // whose books need the chains to stay as they are
 		if job.Disabled = false; old != nil {
-			job.After, job.CatchUp = old.After, old.CatchUp
+			job.After, job.AfterFailure, job.CatchUp = old.After, old.AfterFailure, old.CatchUp
 		}
 		if job.After != nil {
 			job.Rule, job.CatchUp = nil, work.CatchUpOnce
@@ -119,9 +123,7 @@ func (w *world) finish() {
 			w.t.Fatalf("%+v waits for ever", state)
 		}
 	}
-	if len(left.Queued) > 0 {
-		w.t.Fatalf("%+v wait for ever", left.Queued)
-	}
+	w.checkAllDone(left.Queued)
 }
 
 // load gives the file to the planner, and returns the audit's side of that.
@@ -175,7 +177,7 @@ func (w *world) step() {
 		if w.ends[c] -= passed; w.ends[c] <= 0 {
 			delete(w.ends, c)
 			result := journal.Outcome{Status: pick(w, journal.OK, journal.OK, journal.OK, journal.OK, journal.Failed, journal.Timeout, journal.OutOfMemory)}
-			if w.rand.IntN(10) == 0 && w.calm > 0 {
+			if result.Output = outputOf(c.ID); w.rand.IntN(10) == 0 && w.calm > 0 {
 				result.Wake = w.now
 			}
 			if w.calm > 0 && w.rand.IntN(10) == 0 {
@@ -218,8 +220,27 @@ func (w *world) act(event int) (note func()) {
 		must(0, w.planner.Resume(name))
 		return func() { w.resumed(name) }
 	case (event == 8 || event > 10 && event < 14) && !e.job.Disabled:
-		id := must(w.planner.Trigger(name, w.now))
+		id := must(w.planner.Trigger(name, work.Ask{}))
 		return func() { w.promised = append(w.promised, id) }
+	case event == 15 && !e.job.Disabled:
+		text := fmt.Sprint(w.rand.Int())
+		id := must(w.planner.Trigger(name, work.Ask{Input: &journal.Input{Stdin: []byte(text)}}))
+		return func() { w.promised, w.data.asked[id] = append(w.promised, id), text }
+	case (event == 16 || event == 17) && !e.job.Disabled:
+		key := fmt.Sprint(name, " ", w.rand.IntN(10))
+		id := must(w.planner.Hook(name, []byte(key), []string{key}))
+		return func() {
+			if first, again := w.data.keys[key]; !again {
+				w.promised, w.data.asked[id], w.data.keys[key] = append(w.promised, id), key, id
+			} else if id != first {
+				w.t.Fatalf("the delivery %q is run %d, and again run %d", key, first, id)
+			}
+		}
+	case event == 18:
+		from, rule := w.now.Add(-10*time.Second), e.job.Rule
+		if progress, err := w.planner.Backfill(name, work.Backfill{From: from, To: w.now, Parallel: pick(w, 1, 1, 3)}); err == nil {
+			return func() { w.backfilled(progress.Origin, rule, from, w.now) }
+		}
 	case event == 9:
 		must(w.planner.Cancel(name))
 	case event == 10:

@@ -114,27 +114,28 @@ func (e *entry) behind() bool {
 
 // offer applies the overlap policy.
 func (p *Planner) offer(e *entry, w journal.Waiting) {
-	switch waiting := len(e.state.Waiting); {
+	own := slices.IndexFunc(e.running, isOwnRun)
+	switch waiting := count(e.state.Waiting, isOwn); {
 	case w.Count == 0:
 	case e.behind():
 		if isSlot(w) {
 			w.Cause = journal.CatchUp
 		}
 		p.enqueue(e, w)
-	case e.job.Overlap == work.OverlapAllow && waiting < maxWaiting:
+	case (e.job.Overlap == work.OverlapAllow || p.spared(e, w)) && waiting < maxWaiting:
 		p.enqueue(e, w)
 	case e.job.Overlap == work.OverlapReplace:
 		older, latest := e.slots.split(w, w.LastDue.Add(-1))
 		p.replace(e, p.starved(e, journal.WhyStarved, journal.WhyReplaced))
 		p.pass(e, older, journal.Skipped, because(journal.WhyReplaced))
 		p.enqueue(e, latest)
-	case waiting+len(e.triggers) == 0 && (len(e.running) == 0 || e.job.Overlap == work.OverlapQueue):
+	case waiting+len(e.triggers) == 0 && (own < 0 || e.job.Overlap == work.OverlapQueue):
 		first, rest := e.slots.split(w, w.Due)
 		p.enqueue(e, first)
 		if rest.Count > 0 {
 			p.pass(e, rest, journal.Skipped, p.heldUp(e, w))
 		}
-	case waiting+len(e.triggers) == 0 && isSlot(w) && e.running[0].stalledUntil.After(w.Due.Add(e.delay)):
+	case waiting+len(e.triggers) == 0 && isSlot(w) && e.running[own].stalledUntil.After(w.Due.Add(e.delay)):
 		// The run in its way would have been over, had the disk taken its claim in time.
 		older, latest := e.slots.split(w, w.LastDue.Add(-1))
 		p.pass(e, older, journal.Skipped, p.heldUp(e, w))
@@ -151,16 +152,19 @@ func (p *Planner) heldUp(e *entry, w journal.Waiting) reason {
 	return why
 }
 
-// replace makes way for a newer run. It spares what a follower owes to an origin.
+// replace makes way for a newer run. It spares what is patient, and what a follower owes to an origin.
 func (p *Planner) replace(e *entry, why reason) {
-	replaceable := func(cause journal.Cause, origin journal.Origin) bool { return cause != journal.After || origin == 0 }
+	replaceable := func(cause journal.Cause, origin journal.Origin, parcel int64) bool {
+		return (cause != journal.After || origin == 0) && !isPatient(cause, parcel)
+	}
+	waits := func(w journal.Waiting) bool { return replaceable(w.Cause, e.originOf(w), w.Parcel) }
 	for _, c := range e.running {
-		if replaceable(c.Cause, c.Origin) {
+		if replaceable(c.Cause, c.Origin, c.Parcel) {
 			p.interrupt(c, journal.WhyReplaced)
 		}
 	}
-	p.dropTriggers(e, journal.Skipped, why)
-	p.drop(e, journal.Skipped, why, func(w journal.Waiting) bool { return replaceable(w.Cause, e.originOf(w)) })
+	p.dropAsked(e, journal.Skipped, why, waits)
+	p.drop(e, journal.Skipped, why, waits)
 }
 
 // enqueue lets w wait last, as part of the last range if it continues that.

@@ -78,6 +78,12 @@ func (p *Planner) Status(name string) (work.Status, error) {
 	if status.Waiting > 0 {
 		status.WaitsFor = p.waitsFor(s.whole)
 	}
+	for _, b := range s.whole.backfills() {
+		if b.Count > 0 {
+			progress, _ := p.Progress(name, b.Origin, true) // the job is there
+			status.Backfills = append(status.Backfills, progress)
+		}
+	}
 	return status, nil
 }
 
@@ -112,7 +118,10 @@ func (e *entry) status() work.Status {
 
 // waiting counts what waits. An origin for which no parent is ok yet counts only with all.
 func (e *entry) waiting(all bool) int64 {
-	n := int64(len(e.triggers))
+	n := int64(len(e.triggers) + len(e.errands()))
+	for _, b := range e.backfills() {
+		n += b.Count
+	}
 	for _, w := range e.state.Waiting {
 		n += w.Count
 	}
@@ -138,7 +147,7 @@ func (p *Planner) waitsFor(e *entry) string {
 		return "its plugin to be compiled"
 	}
 	if follower := p.heldBy(e, *w); follower != nil {
-		return fmt.Sprintf("%s, which follows it and has %d runs waiting", follower.name, MaxAsked)
+		return fmt.Sprintf("%s, which follows it and has %d runs waiting", follower.name, follower.waiting(true))
 	}
 	if l := p.locks[e.job.Lock]; l != nil && l.holder != nil {
 		if l.holder.entry == e {

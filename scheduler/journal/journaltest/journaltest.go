@@ -34,6 +34,7 @@ func Run(t *testing.T, open func(t *testing.T) journal.Journal) {
 		{"Queries", queries},
 		{"Retention", retention},
 		{"Logs", logs},
+		{"Data", data},
 		{"Forget", forget},
 		{"Values", values},
 		{"ReadsSeeWholeBatches", readsSeeWholeBatches},
@@ -149,6 +150,10 @@ func queries(s subject) {
 	s.wantRuns(journal.Query{After: 4, Before: 3})
 	s.wantRuns(journal.Query{After: math.MaxInt64})
 	s.wantRuns(journal.Query{Before: -1})
+	second, fourth := record(2, "", "").Due, record(4, "", "").Due
+	s.wantRuns(journal.Query{Since: second, Until: fourth}, 4, 3, 2)
+	s.wantRuns(journal.Query{Job: "a", Until: fourth, Limit: 1}, 3)
+	s.wantRuns(journal.Query{Status: journal.OK, Since: fourth}, 5, 4)
 	s.wantRuns(journal.ForRun(1), 1)
 	s.wantRuns(journal.ForRun(7))
 }
@@ -182,6 +187,31 @@ func logs(s subject) {
 	s.wantLog(1, 4, nil)
 	s.wantLog(1, 5, nil)
 	s.wantLog(2, 0, lines("x"))
+}
+
+// A run's data comes back whole, is no part of its log, and goes with its record.
+func data(s subject) {
+	if _, keeps := s.journal.(journal.DataReader); !keeps {
+		s.Skip("it is no journal.DataReader")
+	}
+	want := func(want journal.Data) {
+		s.Helper()
+		if got, err := journal.DataOf(s.Context(), s.journal, want.Run); err != nil || !reflect.DeepEqual(got, want) {
+			s.Errorf("Data(%d) = %.200v, %v; want %.200v", want.Run, got, err, want)
+		}
+	}
+	b := batch(2, record(1, "a", journal.OK), record(2, "a", journal.OK))
+	b.Logs = []journal.Output{{Run: 1, Lines: lines("a")}}
+	b.Data = []journal.Data{{Run: 1, Input: new(sample.Of[journal.Input](0)), Output: make([]byte, 100_000)}, {Run: 2, Input: &journal.Input{Stdin: []byte{}}}}
+	s.commit(b)
+	s.commit(b)
+	want(b.Data[0])
+	want(b.Data[1])
+	s.wantLog(1, 0, lines("a"))
+	s.wantLog(2, 0, nil)
+	s.commit(batch(2, record(3, "a", journal.OK)))
+	want(journal.Data{Run: 1})
+	want(journal.Data{Run: 3})
 }
 
 func forget(s subject) {

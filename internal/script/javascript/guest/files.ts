@@ -13,6 +13,7 @@ const errors: Record<number, [string, string]> = {
   10: ["EBUSY", "resource busy or locked"],
   19: ["EDQUOT", "disk quota exceeded"],
   20: ["EEXIST", "file already exists"],
+  22: ["EFBIG", "file too large"],
   28: ["EINVAL", "invalid argument"],
   31: ["EISDIR", "illegal operation on a directory"],
   32: ["ELOOP", "too many symbolic links encountered"],

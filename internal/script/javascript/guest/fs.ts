@@ -85,7 +85,7 @@ export function readFileSync(file: Path | number, given?: Given): string | Buffe
   });
 }
 
-function writeFileSync(file: Path | number, data: string | Bytes, given?: Given, usualFlag = "w"): void {
+export function writeFileSync(file: Path | number, data: string | Bytes, given?: Given, usualFlag = "w"): void {
   const { encoding, flag = usualFlag } = optionsOf(given);
   const bytes = bytesOf(data, encoding);
   withFile(file, flag, (fd) => {

@@ -1,6 +1,8 @@
 // The module "wasched". sdk/javascript/wasched.d.ts describes it for scripts.
 
 import { describe } from "./console.ts";
+import { describe as describeFile } from "./files.ts";
+import { readFileSync, writeFileSync } from "./fs.ts";
 import { ask, call, DENIED, LIMIT, NOT_FOUND } from "./host.ts";
 import { process } from "./process.ts";
 
@@ -12,6 +14,15 @@ function keyOf(key: unknown): string {
 function stateError(code: number, key = ""): Error {
   if (code !== LIMIT) return new Error("the job's state cannot be read");
   return new RangeError(`"${key.slice(0, 80)}" does not fit the state's limits: 256 bytes a key, 10,000 keys and 1MiB in all`);
+}
+
+function toJSON(value: unknown, holder: string): string | undefined {
+  return JSON.stringify(value, (_, part) => {
+    if (part instanceof Map || part instanceof Set || part instanceof Promise) {
+      throw new TypeError(`${holder} holds JSON, in which a ${part.constructor.name} would be empty`);
+    }
+    return part;
+  });
 }
 
 const state = {
@@ -26,12 +37,7 @@ const state = {
     }
   },
   set(key: string, value: unknown): void {
-    const encoded: string | undefined = JSON.stringify(value, (_, part) => {
-      if (part instanceof Map || part instanceof Set || part instanceof Promise) {
-        throw new TypeError(`the state holds JSON, in which a ${part.constructor.name} would be empty`);
-      }
-      return part;
-    });
+    const encoded = toJSON(value, "the state");
     if (encoded === undefined) throw new TypeError(`the state holds JSON, which has no ${typeof value}: to remove "${key}", use state.delete`);
     const code = call("kv_set", keyOf(key), encoded);
     if (code < 0) throw stateError(code, key);
@@ -47,6 +53,24 @@ const state = {
     return JSON.parse(listed);
   },
 };
+
+let stdin: string | undefined;
+
+function input(parent = ""): unknown {
+  const path = `${process.env.WASCHED_INPUTS}/${parent}`;
+  if (typeof describeFile(path, true) === "number") throw new Error(`the job does not follow "${parent}"`);
+  if (!parent) stdin ??= String(readFileSync(0, "utf8"));
+  const text = (parent ? String(readFileSync(path, "utf8")) : stdin)?.trim(); // which takes a BOM off too
+  try {
+    return text ? JSON.parse(text) : null;
+  } catch (error) {
+    throw new SyntaxError(`the input is not JSON (${(error as Error).message}): read any other from process.stdin, or a file in $WASCHED_INPUTS`);
+  }
+}
+
+function output(value: unknown): void {
+  writeFileSync(process.env.WASCHED_OUTPUT, ArrayBuffer.isView(value) || value instanceof ArrayBuffer ? value : (toJSON(value, "an output") ?? ""));
+}
 
 const levels = ["debug", "info", "warn", "error"];
 
@@ -91,6 +115,8 @@ export const wasched = {
     return due;
   },
   state,
+  input,
+  output,
   log,
   wake,
   nextTime: (schedule: string, after = new Date()) => moment(call("next_time", String(schedule), Number(after)), schedule),

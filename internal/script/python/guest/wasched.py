@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import time
 from collections.abc import Iterator, MutableMapping
 from datetime import datetime, timedelta, tzinfo
@@ -12,7 +13,7 @@ from zoneinfo import ZoneInfo
 from _wasched import host
 from _wasched.run import on_success
 
-__all__ = ["attempt", "due", "job", "job_info", "list_jobs", "log", "next_time", "run", "state", "wake"]
+__all__ = ["attempt", "due", "job", "job_info", "list_jobs", "log", "next_time", "output", "run", "state", "wake"]
 
 job: str
 run: int
@@ -127,6 +128,32 @@ def _state_error(code: int, key: str) -> Exception:
 
 state = State()
 on_success.append(state._save)
+
+
+_inputs: dict[str, bytes] = {}
+
+
+def input(parent: str = "") -> object:
+    """Return standard input as JSON or, by its name, the output of a job that this one follows. An empty one is None."""
+    if parent:
+        try:
+            with open(f"{os.environ['WASCHED_INPUTS']}/{parent}", "rb") as file:
+                _inputs[parent] = file.read()
+        except OSError:
+            raise KeyError(f"the job does not follow {parent!r}") from None
+    elif parent not in _inputs:
+        _inputs[parent] = sys.stdin.buffer.read()
+    try:
+        return json.loads(_inputs[parent]) if _inputs[parent].strip() else None
+    except ValueError as error:
+        raise ValueError(f"the input is not JSON ({error}): read any other from sys.stdin, or a file in $WASCHED_INPUTS") from None
+
+
+def output(value: object) -> None:
+    """Leave a value as JSON, or bytes as they are, for the jobs that follow. It counts only if the run ends ok."""
+    encoded = value if isinstance(value, bytes | bytearray) else json.dumps(value, allow_nan=False, separators=(",", ":")).encode()
+    with open(os.environ["WASCHED_OUTPUT"], "wb") as file:
+        file.write(encoded)
 
 
 def log(message: object, level: str = "info") -> None:

@@ -17,6 +17,7 @@ console.log(`values ${wasched.get("empty")!.length} ${wasched.get("big")!.length
 console.log(`keys ${wasched.keys()!}`);
 console.log(`deleted ${wasched.remove("big") == 0} ${wasched.remove("big") == Failure.NotFound}`);
 console.log(`missing ${wasched.get("big") === null && wasched.failure == Failure.NotFound}`);
+console.log(`input ${wasched.input()!.length} ${wasched.input("first")!.length} ${wasched.input("nobody") === null} ${wasched.setOutput("left\n") == 0}`);
 
 const request = Request.open("POST", process.env.get("ECHO"), "X-Token: sesame")!;
 assert(request.write("ping-") == 5 && request.write("pong") == 4);

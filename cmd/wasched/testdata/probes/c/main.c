@@ -119,6 +119,8 @@ int main(void) {
   int first = wasched_delete("big");
   printf("deleted %s %s\n", is(first == 0), is(wasched_delete("big") == WASCHED_NOT_FOUND));
   printf("missing %s\n", is(wasched_get("big").len == WASCHED_NOT_FOUND));
+  printf("input %d %d %s %s\n", wasched_input("").len, wasched_input("first").len, is(wasched_input("nobody").len == WASCHED_NOT_FOUND),
+         is(wasched_set_output("left\n", 5) == 0));
 
   int h = wasched_http_open("POST", getenv("ECHO"), "X-Token: sesame"), size = 0;
   if (wasched_http_write(h, "ping-", 5) != 5 || wasched_http_write(h, "pong", 4) != 4) return 1;

@@ -42,6 +42,9 @@ func main() {
 	fmt.Println("keys", list(must(wasched.Keys())))
 	fmt.Println("deleted", wasched.Delete("big") == nil, errors.Is(wasched.Delete("big"), wasched.ErrNotFound))
 	fmt.Println("missing", is(wasched.Get("big"))(wasched.ErrNotFound))
+	stdin, _ := wasched.Input("")
+	first, missing := wasched.Input("first")
+	fmt.Println("input", len(stdin), len(first), missing == nil && is(wasched.Input("nobody"))(os.ErrNotExist), wasched.SetOutput([]byte("left\n")) == nil)
 
 	response := must(wasched.Request{
 		Method: "POST", URL: os.Getenv("ECHO"), Header: wasched.Header{"X-Token": {"sesame"}}, Body: strings.NewReader("ping-pong"),

@@ -28,6 +28,8 @@ fn main() -> Result<()> {
     println!("keys {}", wasched::keys()?);
     println!("deleted {} {}", wasched::delete("big")?, !wasched::delete("big")?);
     println!("missing {}", wasched::get("big")?.is_none());
+    let (stdin, first) = (wasched::input("")?, wasched::input("first")?);
+    println!("input {} {} {} {}", stdin.len(), first.len(), wasched::input("nobody").is_err(), wasched::set_output("left\n").is_ok());
 
     let mut request = Request::new("POST", &var("ECHO")?, &[("X-Token", "sesame")])?;
     request.write_all(b"ping-")?;

@@ -33,6 +33,9 @@ pub fn main() !void {
     try say("keys {s}", .{try wasched.keys(gpa)});
     try say("deleted {} {}", .{ try wasched.delete("big"), !try wasched.delete("big") });
     try say("missing {}", .{try wasched.get(gpa, "big") == null});
+    try wasched.setOutput("left\n");
+    const nobody = wasched.input(gpa, "nobody") == error.FileNotFound;
+    try say("input {} {} {} true", .{ (try wasched.input(gpa, "")).len, (try wasched.input(gpa, "first")).len, nobody });
 
     const request = try wasched.Request.open("POST", env.get("ECHO").?, "X-Token: sesame");
     try request.write("ping-");
