@@ -62,6 +62,9 @@ The runs take turns with the job's ordinary slots, and go on after a restart.
 			_, err = fmt.Printf("backfill %d of %s: %s, from %s to %s\n", progress.Origin, job,
 				spell.Count(int(progress.Total), "slot"), progress.First.In(zone).Format(fullTime), progress.Last.In(zone).Format(fullTime))
 		}
+		if jobs, _ := service.Jobs(ctx, api.Selection{Names: args}); err == nil && len(jobs) == 1 && jobs[0].Paused {
+			fmt.Fprintf(os.Stderr, "note: %s is paused, so the backfill waits for \"wasched resume %[1]s\"\n", jobs[0].Name)
+		}
 		if err == nil && *wait {
 			progress, err = awaitBackfill(ctx, service, job, progress)
 		}
@@ -116,7 +119,7 @@ func awaitBackfill(ctx context.Context, service api.Service, job string, p sched
 		case err == nil:
 			p = next
 		case api.Status(err) < http.StatusInternalServerError:
-			return p, err
+			return p, fmt.Errorf("%w; what is left of the backfill goes on if the job comes back", err)
 		case !away:
 			printError(fmt.Errorf("%w; the backfill goes on when it is back, and so does this wait", err))
 		}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/wasched/wasched/internal/api"
 	"github.com/wasched/wasched/internal/config"
 	"github.com/wasched/wasched/internal/spell"
 	"github.com/wasched/wasched/scheduler/journal"
@@ -23,9 +24,10 @@ func (a *app) execInput(ctx context.Context, job *config.Job, path string) (_ *j
 	}
 	for _, name := range job.After {
 		service, parent := a.service(), journal.Parent{Job: name}
-		if parent.Run, err = latestOK(ctx, service, name); err == nil && parent.Run != 0 {
-			output, failure := service.Output(ctx, parent.Run)
-			parent.Output, err = output.Bytes(), failure
+		jobs, err := service.Jobs(ctx, api.Selection{Names: []string{name}})
+		if len(jobs) == 1 && jobs[0].LastRun != 0 {
+			output, failure := service.Output(ctx, jobs[0].LastRun)
+			parent.Run, parent.Output, err = jobs[0].LastRun, output.Bytes(), failure
 		}
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "note: the output of %s is taken to be empty: %s\n", name, spell.Printable(err.Error()))

@@ -101,7 +101,9 @@ func (v view) record(ctx context.Context, run int64) (journal.Record, error) {
 	return records[0], nil
 }
 
-func noRecord(run int64) error { return notFound(fmt.Errorf("run %d has no record", run)) }
+func noRecord(run int64) error {
+	return notFound(fmt.Errorf("run %d has no record: it has not begun, or is no longer kept", run))
+}
 
 // refuseUnknown refuses a name that the file does not have, if the file can be read.
 func (v view) refuseUnknown(ctx context.Context, name string) error {

@@ -26,7 +26,7 @@ import (
 const MaxInput = 1 << 20
 
 // ErrTooLarge is the refusal of an input over [MaxInput].
-var ErrTooLarge = &Error{http.StatusRequestEntityTooLarge, "the input is over the limit of " + spell.FormatSize(MaxInput) + ": pass more through a folder"}
+var ErrTooLarge = &Error{http.StatusRequestEntityTooLarge, "the input is over the limit of " + spell.FormatSize(MaxInput)}
 
 // Ask is a trigger. A nil field leaves the job's own.
 type Ask struct {

@@ -38,6 +38,7 @@ type Job struct {
 	LastStatus journal.Status   `json:"last_status,omitempty"`
 	LastEnded  time.Time        `json:"last_ended,omitzero"`
 	LastOK     time.Time        `json:"last_ok,omitzero"`
+	LastRun    int64            `json:"last_ok_run,string,omitzero"`
 
 	Backfills []scheduler.Progress `json:"backfills,omitempty"`
 }
@@ -68,7 +69,7 @@ func jobOf(job *config.Job, s scheduler.JobStatus) Job {
 		Paused: s.Paused, Standing: s.Standing, Trouble: s.Trouble, Fault: s.Fault,
 		Running: len(s.Running), Waiting: s.Waiting, WaitsFor: s.WaitsFor,
 		Next: s.Next.UTC(), Retry: s.Retry.UTC(), Wake: journal.Clamp(s.Wake).UTC(),
-		LastStatus: s.LastStatus, LastEnded: s.LastEnded.UTC(), LastOK: s.LastOK.UTC(), Backfills: s.Backfills,
+		LastStatus: s.LastStatus, LastEnded: s.LastEnded.UTC(), LastOK: s.LastOK.UTC(), LastRun: s.LastRun, Backfills: s.Backfills,
 	}
 }
 

@@ -75,7 +75,10 @@ func checkQuery(r *http.Request, takes []string) error {
 func readBody[T any](r *http.Request, to *T) error {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(to); err != nil && !errors.Is(err, io.EOF) {
+	err := decoder.Decode(to)
+	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is {
+		return badRequest(fmt.Errorf("the body is not understood: %s cannot have a JSON %s there", cmp.Or(wrong.Field, "it"), wrong.Value))
+	} else if err != nil && !errors.Is(err, io.EOF) {
 		return badRequest(fmt.Errorf("the body is not understood: %w", err))
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {

@@ -64,10 +64,23 @@ func Local(address string) string {
 	return u.String()
 }
 
-// trigger names the job to the run's page, since a run that must wait has no record yet.
+// pageOf names the job to the run's page, since a run that must wait has no record yet.
+func pageOf(p api.Promise) string {
+	return fmt.Sprintf("/runs/%d?job=%s", p.Run, url.QueryEscape(p.Job))
+}
+
 func (c console) trigger(r *http.Request) (string, error) {
 	run, err := c.Service.Trigger(r.Context(), r.PathValue("job"), api.Ask{})
-	return fmt.Sprintf("/runs/%d?job=%s", run, url.QueryEscape(r.PathValue("job"))), err
+	return pageOf(api.Promise{Run: run, Job: r.PathValue("job")}), err
+}
+
+func (c console) rerun(r *http.Request) (string, error) {
+	run, err := number(r, "run", runBits)
+	if err != nil {
+		return "", err
+	}
+	again, err := c.Service.Rerun(r.Context(), run, "")
+	return pageOf(again), err
 }
 
 func (c console) setPaused(paused bool) act {

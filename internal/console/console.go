@@ -54,6 +54,7 @@ func New(s Source) http.Handler {
 	mux.Handle("POST /jobs/{job}/resume", c.action(c.setPaused(false)))
 	mux.Handle("POST /jobs/{job}/cancel", c.action(c.cancel))
 	mux.Handle("POST /runs/{run}/cancel", c.action(c.cancelRun))
+	mux.Handle("POST /runs/{run}/rerun", c.action(c.rerun))
 	mux.Handle("POST /clock/{how}", c.action(c.moveClock))
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
 		c.refuse(w, r, refusal(http.StatusNotFound, "there is no page at %s", r.URL.Path))

@@ -44,15 +44,36 @@ func (r *Runner) stdin(job *config.Job, in *journal.Input) io.Reader {
 }
 
 // inputFiles returns each parent's output, by its name.
-func inputFiles(in *journal.Input) map[string]string {
-	if in == nil || len(in.Parents) == 0 {
+func inputFiles(job *config.Job, in *journal.Input) map[string]string {
+	if len(job.After) == 0 && (in == nil || len(in.Parents) == 0) {
 		return nil
 	}
-	files := make(map[string]string, len(in.Parents))
-	for _, parent := range in.Parents {
-		files[parent.Job] = string(parent.Output)
+	files := map[string]string{}
+	for _, name := range job.After {
+		files[name] = ""
+	}
+	for i := 0; in != nil && i < len(in.Parents); i++ {
+		files[in.Parents[i].Job] = string(in.Parents[i].Output)
 	}
 	return files
+}
+
+// readSecrets returns a run's secrets as variables, and their mask or nil. That also has the
+// secret of the job's hook, if a sender has put it in the body.
+func readSecrets(job *config.Job, in *journal.Input) (variables []string, mask *secret.Mask, err error) {
+	secrets := job.Secrets
+	if job.HasHook() && in != nil {
+		if value, err := secret.Read(job.Hook); err == nil && bytes.Contains(in.Stdin, []byte(value)) {
+			secrets = append(slices.Clip(secrets), job.Hook)
+		}
+	}
+	if len(secrets) == 0 {
+		return nil, nil, nil
+	}
+	if variables, mask, err = secret.ReadAll(secrets); err != nil {
+		return nil, nil, err
+	}
+	return variables[:len(job.Secrets)], mask, nil
 }
 
 func holdsSecret(mask *secret.Mask, text string) bool { return mask != nil && mask.Text(text) != text }

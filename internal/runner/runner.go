@@ -111,12 +111,11 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 	if job.Request != nil {
 		return e.request(ctx, job, output)
 	}
-	var secrets []string
-	var mask *secret.Mask
-	if len(job.Secrets) > 0 {
-		if secrets, mask, err = secret.ReadAll(job.Secrets); err != nil {
-			return Refused(err)
-		}
+	secrets, mask, err := readSecrets(job, run.Input)
+	if err != nil {
+		return Refused(err)
+	}
+	if mask != nil {
 		masked := newMaskedOutput(output, mask)
 		defer masked.finish(&result)
 		output = masked
@@ -125,7 +124,7 @@ func (e *executor) Execute(ctx context.Context, run *work.Run) (result journal.O
 	job = given(job, run.Input)
 	spec := runtime.Spec{
 		Args: append([]string{job.Name}, job.Args...), Env: environment(job, run, secrets), Mounts: mounts,
-		Stdin: e.stdin(job, run.Input), Stdout: output.Stdout(), Stderr: output.Stderr(), Inputs: inputFiles(run.Input), OutputLimit: journal.MaxOutput,
+		Stdin: e.stdin(job, run.Input), Stdout: output.Stdout(), Stderr: output.Stderr(), Inputs: inputFiles(job, run.Input), OutputLimit: journal.MaxOutput,
 		Timeout: job.Timeout, Memory: job.Memory, Tmp: job.Tmp, Entry: job.Entry, Now: e.Now, Zone: job.Zone,
 	}
 	host, state := e.host(ctx, job), &storedState{run: run}

@@ -127,6 +127,10 @@ func TestADeliveryThatComesAgainGetsTheSameRun(t *testing.T) {
 		t.Errorf("the record is %+v", first)
 	}
 	r.want(200, `{"input":{"text":"same"}}`, "GET /api/v1/runs/1/input", "", operator)
+	r.want(303, "", "POST /runs/1/rerun", "", operator)
+	for (<-r.ended).Run != 5 {
+	}
+	r.want(200, `{"input":{"text":"same"}}`, "GET /api/v1/runs/5/input", "", operator)
 }
 
 func TestAHookIsRefusedPastItsLimits(t *testing.T) {

@@ -29,4 +29,5 @@ type Status struct {
 	LastStatus journal.Status
 	LastEnded  time.Time
 	LastOK     time.Time // when the last ok run ended
+	LastRun    int64     // the ok run whose output its followers take for its latest
 }

@@ -122,32 +122,45 @@ func (p *Planner) Cancel(name string) (int, error) {
 	return n, nil
 }
 
-// CancelRun ends one run, one that was asked for and still waits, or a backfill.
+// CancelRun ends one run in progress or else, in the whole chain, all that is left of what was asked for by that id.
 func (p *Planner) CancelRun(id int64) error {
 	if c := p.running[id]; c != nil {
 		p.interrupt(c, journal.WhyCanceled)
 		return nil
 	}
-	why := because(journal.WhyCanceled)
-	if b := p.backfills[journal.Origin(id)]; b != nil && pending(b.Origin, p.lookup(b.Job))+b.Count > 0 {
-		e := p.lookup(b.Job)
-		for _, c := range e.running {
-			if c.Origin == b.Origin {
-				p.interrupt(c, journal.WhyCanceled)
-			}
-		}
-		p.drop(e, journal.Canceled, why, func(w journal.Waiting) bool { return w.Origin == b.Origin })
-		p.dropBackfill(e, b, journal.Canceled, why)
-		p.refresh(e)
+	found := false
+	for _, s := range p.stubs(func(s *stub) bool { return id > 0 && isWhole(s) }) {
+		found = p.cancelOrigin(s.whole, journal.Origin(id)) || found
+	}
+	if found {
 		return nil
 	}
-	for _, s := range p.jobs {
-		if e := s.whole; e != nil && p.dropAsked(e, journal.Canceled, why, func(w journal.Waiting) bool { return w.Run == id }) {
-			p.refresh(e)
-			return nil
+	return fmt.Errorf("run %d: %w among those that run or wait", id, ErrNotFound)
+}
+
+// cancelOrigin reports whether the job had anything of that origin to end.
+func (p *Planner) cancelOrigin(e *entry, origin journal.Origin) bool {
+	b, why := p.backfills[origin], because(journal.WhyCanceled)
+	if b != nil && b.Job == e.name && b.Count > 0 {
+		p.dropBackfill(e, b, journal.Canceled, why)
+	} else if pending(origin, e) == 0 {
+		return false
+	}
+	for _, c := range e.running {
+		if c.Origin == origin {
+			p.interrupt(c, journal.WhyCanceled)
 		}
 	}
-	return fmt.Errorf("run %d: %w among those that run or wait", id, ErrNotFound)
+	isOf := func(w journal.Waiting) bool { return w.Origin == origin }
+	p.dropAsked(e, journal.Canceled, why, isOf)
+	p.drop(e, journal.Canceled, why, isOf)
+	for _, q := range e.origins.all() {
+		if q.Origin == origin {
+			p.settle(e, q, journal.Canceled, why)
+		}
+	}
+	p.refresh(e)
+	return true
 }
 
 // Interrupt cancels every run in progress, for a shutdown.

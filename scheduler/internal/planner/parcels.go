@@ -51,7 +51,8 @@ func (e *entry) input(parcel int64) *journal.Input {
 	if len(parts) == 1 {
 		return parts[0].Part
 	}
-	whole := &journal.Input{}
+	whole := new(*parts[0].Part) // the others have only parents
+	whole.Parents = nil
 	for _, q := range slices.Backward(parts) { // of two from one parent, the later counts
 		whole.Parents = append(whole.Parents, q.Part.Parents...)
 	}
@@ -131,7 +132,7 @@ func (p *Planner) gather(e *entry, w *journal.Waiting) {
 		}
 		lacks = append(lacks, latest)
 	}
-	if len(lacks) > 0 {
-		p.addPart(e, w, &journal.Input{Parents: lacks})
+	if part := (&journal.Input{Parents: lacks}); len(lacks) > 0 && (w.Cause == journal.After || part.Size() > 0) {
+		p.addPart(e, w, part)
 	}
 }

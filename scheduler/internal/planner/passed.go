@@ -122,15 +122,13 @@ func (e *entry) lost(retry journal.Waiting) journal.Record {
 	}
 }
 
-// dropAsked passes over the triggers and errands that match, and reports whether any did.
-func (p *Planner) dropAsked(e *entry, status journal.Status, why reason, match func(journal.Waiting) bool) (some bool) {
+// dropAsked passes over the triggers and errands that match.
+func (p *Planner) dropAsked(e *entry, status journal.Status, why reason, match func(journal.Waiting) bool) {
 	for _, q := range slices.Concat(e.triggers, e.errands()) {
 		if match(q.Waiting) {
 			p.pass(e, p.unlink(e, q), status, why)
-			some = true
 		}
 	}
-	return some
 }
 
 // dropWake passes over the wake of a job that is disabled.

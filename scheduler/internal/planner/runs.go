@@ -64,9 +64,10 @@ func (p *Planner) start(e *entry, head *journal.Waiting, queued *journal.Queued,
 	default:
 		w = p.unlink(e, queued)
 	}
-	if w.Cause == journal.After && w.Attempt == 1 {
+	if len(e.job.After) > 0 && w.Attempt == 1 && w.Cause != journal.Failure { // whose only parent is the run that failed
 		p.gather(e, &w)
-	} else if isSide(w.Cause) {
+	}
+	if isSide(w.Cause) {
 		e.more().delayed = true
 	}
 	e.place.since = time.Time{}
@@ -195,8 +196,8 @@ func (p *Planner) conclude(e *entry, record journal.Record, output []byte, ended
 	p.write(record)
 	p.out.Final = append(p.out.Final, record)
 	p.closeRow(e)
-	// A backfill's runs are of the past, so followers go on with the job's own.
-	current := p.backfills[record.Origin] == nil || e.state.EndSeq == 0
+	// What was asked for an earlier time, as by a backfill, is not the job's latest run.
+	current := record.Origin <= 0 || !record.Due.Before(Earlier(e.state.LastDue, e.state.LastEnded))
 	if current {
 		e.state.LastStatus, e.state.LastDue, e.state.LastEnded = record.Status, record.Due, ended
 	}

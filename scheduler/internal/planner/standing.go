@@ -100,7 +100,7 @@ func (e *entry) status() work.Status {
 	s := work.Status{
 		Name: e.name, Paused: e.state.Paused, Disabled: e.job.Disabled,
 		Standing: e.standing(), Trouble: e.state.Trouble, Fault: e.state.Fault, Waiting: e.waiting(false),
-		Wake: e.state.Wake, LastStatus: e.state.LastStatus, LastEnded: e.state.LastEnded, LastOK: e.state.LastOK,
+		Wake: e.state.Wake, LastStatus: e.state.LastStatus, LastEnded: e.state.LastEnded, LastOK: e.state.LastOK, LastRun: e.state.LastRun,
 	}
 	if e.active() && !e.next.IsZero() {
 		s.Next = journal.Clamp(e.next.Add(e.delay))
