@@ -128,7 +128,10 @@ func TestADeliveryThatComesAgainGetsTheSameRun(t *testing.T) {
 	}
 	r.want(200, `{"input":{"text":"same"}}`, "GET /api/v1/runs/1/input", "", operator)
 	r.want(303, "", "POST /runs/1/rerun", "", operator)
-	for (<-r.ended).Run != 5 {
+	for record := range r.ended {
+		if record.Run == 5 {
+			break
+		}
 	}
 	r.want(200, `{"input":{"text":"same"}}`, "GET /api/v1/runs/5/input", "", operator)
 }
