@@ -22,10 +22,10 @@ func (s *Scheduler) Ask(ctx context.Context, name string, ask Ask) (run int64, e
 	return s.accept(ctx, ask.Input.Size(), func(p *planner.Planner) (int64, error) { return p.Trigger(name, ask) })
 }
 
-// Hook asks for a run that has a body as its input, and takes turns with the job's slots. The keys
+// Hook asks for a run that has that input, and takes turns with the job's slots. The keys
 // name the delivery: if one of them has come within a day, it returns the run of that time.
-func (o Operator) Hook(ctx context.Context, name string, body []byte, keys []string) (run int64, err error) {
-	return o.s.accept(ctx, int64(len(body)), func(p *planner.Planner) (int64, error) { return p.Hook(name, body, keys) })
+func (o Operator) Hook(ctx context.Context, name string, input *journal.Input, keys []string) (run int64, err error) {
+	return o.s.accept(ctx, input.Size(), func(p *planner.Planner) (int64, error) { return p.Hook(name, input, keys) })
 }
 
 // accept is a command that brings so many bytes.

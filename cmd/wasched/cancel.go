@@ -13,8 +13,8 @@ func (a *app) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cancel JOB|RUN",
 		Short: "End a run, or all that a job runs or has waiting",
-		Long: `End a run or a backfill, or a job's runs with all that waits. A canceled run is
-not retried. The job's next slot comes as usual; pause stops that.`,
+		Long: `End a run, its retry or a backfill, or a job's runs with all that waits. A canceled run
+is not retried. The job's next slot comes as usual; pause stops that.`,
 		Example: `  wasched cancel backup
   wasched cancel 1042`,
 		Args:              cobra.MatchAll(needs("one job's name or run's id", 1, 1), named),

@@ -53,8 +53,11 @@ terminal. What it printed is in "wasched logs". No daemon is needed.`,
 	return cmd
 }
 
-// latestOK returns 0 if the job has no ok record.
+// latestOK returns the run whose output followers get or, failing that, the newest ok record, or 0.
 func latestOK(ctx context.Context, service api.Service, job string) (int64, error) {
+	if jobs, _ := service.Jobs(ctx, api.Selection{Names: []string{job}}); len(jobs) == 1 && jobs[0].LastRun != 0 {
+		return jobs[0].LastRun, nil
+	}
 	records, err := service.History(ctx, journal.Query{Job: job, Status: journal.OK, Limit: 1})
 	if err != nil || len(records) == 0 {
 		return 0, err

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -153,6 +154,8 @@ func (c *Client) Trigger(ctx context.Context, job string, a Ask) (int64, error) 
 type Delivery struct {
 	Body []byte   `json:"body"`
 	Keys []string `json:"keys"` // by which it is known if it comes again
+	// HasProof says that the sender has put the hook's secret in the body.
+	HasProof bool `json:"has_proof,omitzero"`
 }
 
 // Deliver implements [Service].
@@ -164,7 +167,8 @@ func (l Local) Deliver(ctx context.Context, name string, d Delivery) (int64, err
 	if err = errors.Join(err, l.makeRoom(int64(len(d.Body)))); err != nil {
 		return 0, err
 	}
-	return scheduler.Operate(l.Scheduler).Hook(ctx, job.Name, d.Body, d.Keys)
+	input := &journal.Input{Stdin: append([]byte{}, d.Body...), HasProof: d.HasProof}
+	return scheduler.Operate(l.Scheduler).Hook(ctx, job.Name, input, d.Keys)
 }
 
 func (h handlers) deliver(r *http.Request) (answer triggered, err error) {
@@ -205,13 +209,28 @@ func (l Local) Rerun(ctx context.Context, run int64, by string) (Promise, error)
 	case data.Input == nil && record.Cause == journal.After && record.Started.IsZero():
 		err = conflict("run %d was passed over before it had an input: rerun the job that it follows", run)
 	default:
-		_, err = l.job(record.Job)
+		var job *config.Job
+		if job, err = l.job(record.Job); err == nil && !record.Started.IsZero() {
+			data.Input = withParents(data.Input, job.After)
+		}
 	}
 	if err = errors.Join(err, l.makeRoom(data.Input.Size())); err != nil {
 		return Promise{}, err
 	}
 	again, err := l.Scheduler.Ask(ctx, record.Job, scheduler.Ask{Due: record.Due, Input: data.Input, By: asker(by)})
 	return Promise{again, record.Job}, err
+}
+
+// withParents gives an empty output to each parent of a run that had none, or it would get today's.
+func withParents(in *journal.Input, parents []string) *journal.Input {
+	if len(parents) == 0 || in != nil && len(in.Parents) > 0 {
+		return in
+	}
+	whole := *cmp.Or(in, &journal.Input{})
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(parents))) {
+		whole.Parents = append(whole.Parents, journal.Parent{Job: name})
+	}
+	return &whole
 }
 
 type rerunJSON struct {

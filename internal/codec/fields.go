@@ -116,6 +116,7 @@ func (c *coder) input(in *journal.Input) {
 		number(c, 2, &p.Run)
 		data(c, 3, &p.Output)
 	})
+	flag(c, 6, &in.HasProof)
 }
 
 // runData leaves out the run id, which is its key.

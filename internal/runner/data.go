@@ -59,11 +59,11 @@ func inputFiles(job *config.Job, in *journal.Input) map[string]string {
 }
 
 // readSecrets returns a run's secrets as variables, and their mask or nil. That also has the
-// secret of the job's hook, if a sender has put it in the body.
+// secret of the job's hook, if the input holds it. A hook says so, since this node may not know it.
 func readSecrets(job *config.Job, in *journal.Input) (variables []string, mask *secret.Mask, err error) {
 	secrets := job.Secrets
 	if job.HasHook() && in != nil {
-		if value, err := secret.Read(job.Hook); err == nil && bytes.Contains(in.Stdin, []byte(value)) {
+		if value, err := secret.Read(job.Hook); in.HasProof || err == nil && bytes.Contains(in.Stdin, []byte(value)) {
 			secrets = append(slices.Clip(secrets), job.Hook)
 		}
 	}

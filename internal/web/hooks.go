@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -80,11 +81,13 @@ func (h *hooks) deliver(r *http.Request) (int64, error) {
 		return 0, api.ErrTooLarge
 	}
 	job := h.file().Find(r.URL.Path[len(hooksPath):])
-	keys, proved := prove(r, body, h.secretOf(job), time.Now())
+	value := h.secretOf(job)
+	keys, proved := prove(r, body, value, time.Now())
 	if !proved || job == nil {
 		return 0, errNoHook
 	}
-	return h.service.Deliver(r.Context(), job.Name, api.Delivery{Body: body, Keys: keys})
+	masked, _ := secret.NewMask(value).Piece(body, false)
+	return h.service.Deliver(r.Context(), job.Name, api.Delivery{Body: body, Keys: keys, HasProof: !bytes.Equal(masked, body)})
 }
 
 // secretOf returns one that nobody can prove, unless the job has a hook whose secret can be read.

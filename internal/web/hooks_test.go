@@ -136,6 +136,17 @@ func TestADeliveryThatComesAgainGetsTheSameRun(t *testing.T) {
 	r.want(200, `{"input":{"text":"same"}}`, "GET /api/v1/runs/5/input", "", operator)
 }
 
+func TestAnInputKnowsThatItHoldsTheProof(t *testing.T) {
+	r := newHookRig(t)
+	for _, body := range []string{"plain", "token=" + hookSecret, "token=" + strings.ReplaceAll(hookSecret, "_", "%5F")} {
+		r.want(202, "", "POST /hooks/deploy", body, proof)
+		data, err := r.scheduler.Data(t.Context(), (<-r.ended).Run)
+		if must(t, err); string(data.Input.Stdin) != body || data.Input.HasProof != (body != "plain") {
+			t.Errorf("%s is kept as %+v", body, data.Input)
+		}
+	}
+}
+
 func TestAHookIsRefusedPastItsLimits(t *testing.T) {
 	r, largest := newHookRig(t), strings.Repeat("x", api.MaxInput)
 	must(t, r.scheduler.Pause(t.Context(), "deploy"))

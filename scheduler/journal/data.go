@@ -17,6 +17,8 @@ type Input struct {
 	Env     []string // NAME=value, over the job's
 	Stdin   []byte   // nil leaves the job's own
 	Parents []Parent // by name
+	// HasProof says that Stdin holds the secret of the job's hook, which the run must then mask.
+	HasProof bool
 }
 
 // Parent is a run that another follows.

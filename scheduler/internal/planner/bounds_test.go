@@ -101,9 +101,9 @@ func TestInputsPastTheBoundAreRefusedOrHoldTheirParent(t *testing.T) {
 	p := planned([]*work.Job{{Name: "parent"}, {Name: "slow", After: []string{"parent"}}})
 	const fit = MaxAskedBytes / journal.MaxOutput
 	for range fit {
-		must(p.Hook("parent", large, nil))
+		must(p.Hook("parent", &journal.Input{Stdin: large}, nil))
 	}
-	_, hookErr := p.Hook("parent", []byte("x"), nil)
+	_, hookErr := p.Hook("parent", &journal.Input{Stdin: []byte("x")}, nil)
 	if _, err := p.Trigger("parent", work.Ask{Input: &journal.Input{Stdin: large}}); !errors.Is(err, ErrFull) || !errors.Is(hookErr, ErrFull) {
 		t.Fatalf("the errors are %v and %v", hookErr, err)
 	}
@@ -122,7 +122,7 @@ func TestInputsPastTheBoundAreRefusedOrHoldTheirParent(t *testing.T) {
 	}
 	drain()
 	for range 5 {
-		must(p.Hook("parent", large, nil))
+		must(p.Hook("parent", &journal.Input{Stdin: large}, nil))
 	}
 	if drain(); runs["parent"] != fit+1 {
 		t.Fatalf("%d runs have ended while their follower hung", runs["parent"])
@@ -145,7 +145,7 @@ func TestOldDeliveriesAreForgotten(t *testing.T) {
 	p := planned([]*work.Job{{Name: "a"}})
 	for i := range 100 {
 		p.Advance(epoch.Add(time.Duration(i) * time.Hour))
-		must(p.Hook("a", nil, []string{p.now.String()}))
+		must(p.Hook("a", &journal.Input{Stdin: nil}, []string{p.now.String()}))
 		endOK(p, p.Plan().Starts[0])
 	}
 	if rows := p.Snapshot().Queued; len(rows) != 25 {

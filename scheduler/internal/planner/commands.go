@@ -122,7 +122,7 @@ func (p *Planner) Cancel(name string) (int, error) {
 	return n, nil
 }
 
-// CancelRun ends one run in progress or else, in the whole chain, all that is left of what was asked for by that id.
+// CancelRun ends one run in progress, the retry that waits after it or, in the whole chain, all that is left of what was asked for by that id.
 func (p *Planner) CancelRun(id int64) error {
 	if c := p.running[id]; c != nil {
 		p.interrupt(c, journal.WhyCanceled)
@@ -130,12 +130,23 @@ func (p *Planner) CancelRun(id int64) error {
 	}
 	found := false
 	for _, s := range p.stubs(func(s *stub) bool { return id > 0 && isWhole(s) }) {
-		found = p.cancelOrigin(s.whole, journal.Origin(id)) || found
+		found = p.cancelOrigin(s.whole, journal.Origin(id)) || p.cancelRetry(s.whole, id) || found
 	}
 	if found {
 		return nil
 	}
 	return fmt.Errorf("run %d: %w among those that run or wait", id, ErrNotFound)
+}
+
+// cancelRetry reports whether a retry of that run waited.
+func (p *Planner) cancelRetry(e *entry, run int64) bool {
+	isOf := func(w journal.Waiting) bool { return w.RetryOf == run }
+	if !slices.ContainsFunc(e.state.Waiting, isOf) {
+		return false
+	}
+	p.drop(e, journal.Canceled, because(journal.WhyCanceled), isOf)
+	p.refresh(e)
+	return true
 }
 
 // cancelOrigin reports whether the job had anything of that origin to end.

@@ -50,7 +50,7 @@ func (r *receipt) expired(now time.Time) bool { return now.Sub(time.Unix(r.at+1,
 
 // Hook asks for a run with a body as its input, and returns the id that its record will have.
 // The keys name the delivery: if one of them has come lately, the id is that of the first time.
-func (p *Planner) Hook(name string, body []byte, keys []string) (int64, error) {
+func (p *Planner) Hook(name string, input *journal.Input, keys []string) (int64, error) {
 	e, err := p.find(name)
 	if err != nil {
 		return 0, err
@@ -65,7 +65,6 @@ func (p *Planner) Hook(name string, body []byte, keys []string) (int64, error) {
 	if len(keys) > 0 && len(x.oldestFirst) >= MaxDeliveries {
 		return 0, fmt.Errorf("job %q: %w: it has had %d deliveries within a day", name, ErrFull, MaxDeliveries)
 	}
-	input := &journal.Input{Stdin: append([]byte{}, body...)}
 	if err := e.admit(x.errands, input); err != nil {
 		return 0, err
 	}

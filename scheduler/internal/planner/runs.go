@@ -197,7 +197,7 @@ func (p *Planner) conclude(e *entry, record journal.Record, output []byte, ended
 	p.out.Final = append(p.out.Final, record)
 	p.closeRow(e)
 	// What was asked for an earlier time, as by a backfill, is not the job's latest run.
-	current := record.Origin <= 0 || !record.Due.Before(Earlier(e.state.LastDue, e.state.LastEnded))
+	current := record.Origin <= 0 || isErrand(record.Cause) || !record.Due.Before(Earlier(e.state.LastDue, e.state.LastEnded))
 	if current {
 		e.state.LastStatus, e.state.LastDue, e.state.LastEnded = record.Status, record.Due, ended
 	}

@@ -145,7 +145,7 @@ func (s *stage) do(verb, rest string) {
 		}
 		s.say("promised #%d", must(s.planner.Trigger(words[0], ask)))
 	case "hook": // NAME, and perhaps its keys
-		s.say("promised #%d", must(s.planner.Hook(words[0], []byte(input), strings.FieldsFunc(words[1], func(r rune) bool { return r == ',' }))))
+		s.say("promised #%d", must(s.planner.Hook(words[0], &journal.Input{Stdin: []byte(input)}, strings.FieldsFunc(words[1], func(r rune) bool { return r == ',' }))))
 	case "backfill": // NAME FROM TO, and perhaps how many in parallel
 		b := work.Backfill{From: s.now.Add(signed(words[1])), To: s.now.Add(signed(words[2])), Parallel: must(strconv.Atoi(cmp.Or(words[3], "1")))}
 		if progress, err := s.planner.Backfill(words[0], b); err != nil {

@@ -228,7 +228,7 @@ func (w *world) act(event int) (note func()) {
 		return func() { w.promised, w.data.asked[id] = append(w.promised, id), text }
 	case (event == 16 || event == 17) && !e.job.Disabled:
 		key := fmt.Sprint(name, " ", w.rand.IntN(10))
-		id := must(w.planner.Hook(name, []byte(key), []string{key}))
+		id := must(w.planner.Hook(name, &journal.Input{Stdin: []byte(key)}, []string{key}))
 		return func() {
 			if first, again := w.data.keys[key]; !again {
 				w.promised, w.data.asked[id], w.data.keys[key] = append(w.promised, id), key, id
