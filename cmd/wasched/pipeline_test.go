@@ -30,7 +30,7 @@ func copyPipeline(r *rig) {
 	r.must(os.CopyFS(r.dir, os.DirFS("../../examples/pipeline")))
 	file, err := os.ReadFile(filepath.Join(r.dir, "schedules.toml"))
 	r.must(err)
-	edited := strings.NewReplacer(`02:00"`, `02:00"`+"\nends = \"2026-07-01\"", "retries = 2", "retries = 9").Replace(string(file))
+	edited := strings.NewReplacer(`02:00"`, `02:00"`+"\nends = \"2026-07-01\"", "retries = 2", "retries = 5").Replace(string(file))
 	r.must(os.WriteFile(filepath.Join(r.dir, "schedules.toml"), []byte(edited), 0o666))
 }
 
